@@ -1,0 +1,7 @@
+"""Landscapes."""
+
+from patent_atlas.settings.section import Section
+
+
+class LandscapeSettings(Section):
+    """Landscapes."""

@@ -1,0 +1,7 @@
+"""Ranking."""
+
+from patent_atlas.settings.section import Section
+
+
+class RetrievalSettings(Section):
+    """Ranking."""

@@ -1,0 +1,1 @@
+"""Table schemas, manifests, atomic publishing, and the rule that decides what is built and what is reused."""
