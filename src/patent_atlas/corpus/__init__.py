@@ -1,0 +1,1 @@
+"""The ingested years seen as one corpus: positions, lookups, filters and families."""

@@ -1,0 +1,63 @@
+"""What ingest asks of a source."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+
+from patent_atlas.project import Project
+
+Part = Literal["patents", "abstracts", "citations", "inventors", "assignees", "classifications", "cpc_titles"]
+"""What a source may yield. Five parts are the stored tables, less `row`; absent columns become null.
+
+`patents` may have a boolean `withdrawn`. `abstracts` (patent_id, abstract) serves sources that keep them apart.
+`cpc_titles` has `cpc` and `title`.
+"""
+
+Reject = Callable[[str, str, Sequence[str]], None]
+"""Records rows that cannot be used: where they came from, why, and the text of each."""
+
+
+class Source(ABC):
+    """One kind of outside data. Making one is cheap and touches no network."""
+
+    credit: str = ""
+    """Who made the data, and its licence, for reports."""
+    caveats: tuple[str, ...] = ()
+    """What the data lacks, for reports and the demo."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.settings = project.settings.source
+        self.downloads = project.root / "downloads"
+
+    def options(self) -> dict[str, Any]:
+        """The settings that change what is read from the same files."""
+        return {}
+
+    def fetch(self) -> None:  # noqa: B027
+        """Download or generate whatever `files` needs. Local sources have nothing to do."""
+
+    @abstractmethod
+    def files(self) -> list[Path]:
+        """The files of the release now on disk. Their content identifies the release."""
+
+    @abstractmethod
+    def read(self, part: Part, reject: Reject) -> Iterator[pl.DataFrame]:
+        """Stream one part in batches, with ids in their stored spelling. A part the source lacks yields nothing."""
+
+    def first_year(self) -> int | None:
+        """The year of the earliest document, for `init`."""
+        earliest = [rows.select(pl.col("date").min().dt.year()).item() for rows in self.read("patents", _ignore)]
+        return min((year for year in earliest if year is not None), default=None)
+
+
+def _ignore(origin: str, reason: str, rows: Sequence[str]) -> None:
+    """Ingest reports the same rows later."""
+
+
+def as_lines(rows: pl.DataFrame) -> list[str]:
+    """Rows as JSON text, the form in which rejected ones are kept."""
+    return rows.write_ndjson().split("\n")[:-1]

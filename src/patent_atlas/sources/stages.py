@@ -1,0 +1,51 @@
+"""The `source_release` stage: which files, with which content, the corpus is read from."""
+
+from typing import Any
+
+import polars as pl
+
+from patent_atlas.errors import AtlasError
+from patent_atlas.project import Project
+from patent_atlas.store.hashing import file_digest
+from patent_atlas.store.stage import Stage, Task
+
+
+def _listing(project: Project) -> dict[str, Any]:
+    from patent_atlas.sources.registry import open_source
+
+    source = open_source(project)
+    try:
+        files = [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in source.files()]
+    except FileNotFoundError as error:
+        raise AtlasError(
+            f"The source file {error.filename} does not exist. Check source.path in atlas.toml."
+        ) from error
+    return {"kind": project.settings.source.kind, "options": source.options(), "files": files}
+
+
+def _build(task: Task) -> None:
+    from patent_atlas.sources.registry import open_source
+
+    source = open_source(task.project)
+    known = {tuple(row[:3]): row[3] for row in task.previous.table().rows()} if task.previous else {}
+    rows = [
+        (*seen, known.get(tuple(seen)) or file_digest(path))
+        for path, seen in zip(source.files(), _listing(task.project)["files"], strict=True)
+    ]
+    task.out.write_table(pl.DataFrame(rows, schema=list(SOURCE_RELEASE.schema), orient="row"))
+    task.out.meta.update(source=task.project.settings.source.kind, credit=source.credit, caveats=source.caveats)
+
+
+SOURCE_RELEASE = Stage(
+    name="source_release",
+    meaning="The source's files, downloaded if need be, with a hash of each.",
+    build=_build,
+    reads={},
+    settings=_listing,
+    schema={
+        "file": "The file's name.",
+        "bytes": "Its size.",
+        "modified": "Its modification time in nanoseconds. With the size, this spares hashing it again.",
+        "hash": "Its content hash.",
+    },
+)
