@@ -1,0 +1,44 @@
+"""The source's release, and the five tables read from it in one pass."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+
+from patent_atlas.assets.metadata import CHECK, column_schema, result
+from patent_atlas.sources.ingest import ingest, table_faults
+from patent_atlas.sources.registry import open_source
+from patent_atlas.sources.stages import SOURCE_RELEASE
+from patent_atlas.store.builder import Builder
+from patent_atlas.store.tables import TABLES
+
+
+def assets(years: dg.PartitionsDefinition) -> list[dg.AssetsDefinition]:
+    @dg.asset(group_name="ingest", description=SOURCE_RELEASE.meaning, metadata=column_schema(SOURCE_RELEASE.schema))
+    def source_release(context: dg.AssetExecutionContext, atlas: dg.ResourceParam[Builder]) -> dg.MaterializeResult:
+        open_source(atlas.project).fetch()
+        return result(context, atlas, atlas.ensure(SOURCE_RELEASE.name), None)
+
+    @dg.multi_asset(
+        specs=[
+            dg.AssetSpec(
+                table.name,
+                deps=[source_release],
+                description=table.meaning,
+                group_name="ingest",
+                partitions_def=years,
+                metadata=column_schema({column.name: column.meaning for column in table.columns}, table.schema),
+            )
+            for table in TABLES.values()
+        ],
+        check_specs=[
+            dg.AssetCheckSpec(CHECK, asset=name, description="Keys are present, unique and sorted; dates fit the year.")
+            for name in TABLES
+        ],
+        backfill_policy=dg.BackfillPolicy.single_run(),
+    )
+    def tables(context: dg.AssetExecutionContext, atlas: dg.ResourceParam[Builder]) -> Iterator[dg.MaterializeResult]:
+        ingest(atlas, open_source(atlas.project), context.partition_keys)
+        for name in TABLES:
+            yield result(context, atlas, [atlas.steps[name, year] for year in context.partition_keys], table_faults)
+
+    return [source_release, tables]

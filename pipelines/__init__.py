@@ -1,0 +1,1 @@
+"""Partitions, jobs, automation, the definitions factory and the in-process launcher."""

@@ -1,0 +1,42 @@
+"""Running the job in this process, recorded in the project's Dagster instance."""
+
+from collections.abc import Iterable
+
+import dagster as dg
+import polars as pl
+
+from patent_atlas.catalog import EDGES, is_yearly, with_inputs
+from patent_atlas.pipelines.factory import JOB, make_definitions
+from patent_atlas.pipelines.home import prepare_home
+from patent_atlas.pipelines.partitions import range_tags
+from patent_atlas.project import Project
+from patent_atlas.resources.project import open_build
+
+_LAUNCHED_HERE = {"patent_atlas/launcher": "build"}
+_QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+
+
+def build(project: Project, years: tuple[str, str], only: str | Iterable[str] | None, retrain: bool) -> pl.DataFrame:
+    """Build a range of years, and return a row for each partition built or reused."""
+    selected = with_inputs([only] if isinstance(only, str) else list(only or EDGES))
+    job = make_definitions(project.root).resolve_job_def(JOB)
+    with (
+        open_build(project, retrain=retrain, wait=False) as builder,
+        dg.DagsterInstance.from_config(str(prepare_home(project.root))) as instance,
+    ):
+        _close_killed_runs(instance)
+        job.execute_in_process(
+            instance=instance,
+            run_config=_QUIET,
+            resources={"atlas": builder},
+            asset_selection=[dg.AssetKey(name) for name in selected] if only else None,
+            tags={**_LAUNCHED_HERE, **(range_tags(*years) if any(map(is_yearly, selected)) else {})},
+        )
+    order = {name: place for place, name in enumerate(EDGES)}
+    return pl.DataFrame(sorted(builder.steps.values(), key=lambda step: (order[step.asset], step.partition)))
+
+
+def _close_killed_runs(instance: dg.DagsterInstance) -> None:
+    """The build lock is ours, so an earlier run of this launcher that is still open was killed."""
+    for run in instance.get_runs(dg.RunsFilter(statuses=[dg.DagsterRunStatus.STARTED], tags=_LAUNCHED_HERE)):
+        instance.report_run_failed(run, "The process ended before the run did.")

@@ -1,0 +1,1 @@
+"""Dagster resources: the open project, its build lock and its executor."""

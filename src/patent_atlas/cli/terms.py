@@ -1,0 +1,5 @@
+"""Commands for terms."""
+
+import click
+
+COMMANDS: tuple[click.Command, ...] = ()

@@ -1,0 +1,1 @@
+"""Text vectors, graph triplets, TransE and fold-in."""

@@ -1,0 +1,1 @@
+"""Measurements of quality on the user's own corpus."""

@@ -1,0 +1,1 @@
+"""Saved seed sets and their expansion: clusters, confidence, changes and concepts."""

@@ -1,0 +1,1 @@
+"""The search index, the rankers, and the reasons for a hit."""

@@ -1,0 +1,1 @@
+"""Terms: tokens, tf-idf, reduction, series, smoothing, emergence and forecasts."""

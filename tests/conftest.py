@@ -1,0 +1,17 @@
+import pytest
+from hypothesis import settings
+
+from helpers import build_directly
+from patent_atlas import Atlas
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def ingested(tmp_path_factory):
+    """1,200 invented patents of 2013-2024. Tests may build further assets into it but must not change its input."""
+    folder = tmp_path_factory.mktemp("synthetic")
+    atlas = Atlas.init(folder, "synthetic", settings={"source": {"size": 1200, "span": 12}})
+    build_directly(atlas, "families")
+    return atlas
