@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import Field, ValidationError
 
@@ -15,6 +15,8 @@ from patent_atlas.settings.retrieval import RetrievalSettings
 from patent_atlas.settings.section import Section
 from patent_atlas.settings.source import SourceSettings
 from patent_atlas.settings.terms import TermSettings
+
+Model = TypeVar("Model", bound=Section)
 
 
 class Settings(Section):
@@ -31,10 +33,10 @@ class Settings(Section):
     refresh: RefreshSettings = Field(default_factory=RefreshSettings.model_construct)
 
 
-def validate_settings(values: dict[str, Any], origin: str = "The settings") -> Settings:
+def validated(model: type[Model], values: dict[str, Any], origin: str) -> Model:
     """Check `values`, naming every key at fault."""
     try:
-        return Settings.model_validate(values)
+        return model.model_validate(values)
     except ValidationError as error:
         faults = [
             ".".join(map(str, fault["loc"]))
@@ -44,13 +46,21 @@ def validate_settings(values: dict[str, Any], origin: str = "The settings") -> S
         raise AtlasError(f"{origin}: {'; '.join(faults)}.") from error
 
 
-def read_settings(path: Path) -> Settings:
-    """Read and check an atlas.toml."""
+def validate_settings(values: dict[str, Any]) -> Settings:
+    """Check settings that do not come from a file."""
+    return validated(Settings, values, "The settings")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise AtlasError(f"{path} is not valid TOML in UTF-8: {error}.") from error
-    return validate_settings(values, str(path))
+
+
+def read_settings(path: Path) -> Settings:
+    """Read and check an atlas.toml."""
+    return validated(Settings, read_toml(path), str(path))
 
 
 def settings_text(settings: Settings) -> str:

@@ -145,6 +145,14 @@ class Store:
             (self.root / f"format-{FORMAT}").touch()
             yield
 
+    @contextmanager
+    def editing(self, asset: str) -> Iterator[None]:
+        """Hold the lock of an asset that users write outside builds, waiting for it if need be."""
+        self.root.mkdir(parents=True, exist_ok=True)
+        with (self.root / f"{asset}.lock").open("ab") as file:
+            portalocker.lock(file, portalocker.LOCK_EX)
+            yield
+
     def sweep(self, assets: Iterable[str]) -> None:
         """Delete the outputs of `assets` that are not in force, being read, or pinned by one that is."""
         folders = [path for asset in assets for path in (self.root / asset).glob("*/*") if _is_output(path)]
