@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import polars as pl
 
+from patent_atlas.errors import AtlasError
 from patent_atlas.project import Project
 
 Part = Literal["patents", "abstracts", "citations", "inventors", "assignees", "classifications", "cpc_titles"]
@@ -37,6 +38,15 @@ class Source(ABC):
         """The settings that change what is read from the same files."""
         return {}
 
+    def local_path(self, what: str) -> Path:
+        """`source.path`, which must be set and exist."""
+        if self.settings.path is None:
+            raise AtlasError(f"Name {what} with --path, or as source.path in atlas.toml.")
+        path = self.project.resolve(self.settings.path)
+        if not path.exists():
+            raise AtlasError(f"{path} does not exist. Set source.path in atlas.toml to {what}.")
+        return path
+
     def fetch(self) -> None:  # noqa: B027
         """Download or generate whatever `files` needs. Local sources have nothing to do."""
 
@@ -61,3 +71,10 @@ def _ignore(origin: str, reason: str, rows: Sequence[str]) -> None:
 def as_lines(rows: pl.DataFrame) -> list[str]:
     """Rows as JSON text, the form in which rejected ones are kept."""
     return rows.write_ndjson().split("\n")[:-1]
+
+
+def listed(rows: pl.DataFrame, column: str, name: str) -> pl.DataFrame:
+    """One row for each element of a list column, as patent_id, sequence and `name`."""
+    rows = rows.filter(pl.col(column).list.len() > 0)
+    sequence = pl.int_ranges(pl.col(column).list.len(), dtype=pl.Int32)
+    return rows.select("patent_id", pl.col(column).alias(name), sequence=sequence).explode(name, "sequence")
