@@ -8,7 +8,8 @@ from pydantic import Field
 
 from patent_atlas.catalog import EDGES, STAGES
 from patent_atlas.project import Project
-from patent_atlas.sources.ingest import REJECTED
+from patent_atlas.resources.executor import open_executor
+from patent_atlas.sources.ingest import RECORDS
 from patent_atlas.store.builder import Builder
 
 
@@ -17,9 +18,10 @@ def open_build(project: Project, *, retrain: bool, wait: bool) -> Iterator[Build
     """Hold the build lock, and afterwards delete the outputs that nothing needs any longer."""
     with project.store.building(wait=wait):
         try:
-            yield Builder(project, STAGES, retrain=retrain)
+            with open_executor(project) as executor:
+                yield Builder(project, STAGES, retrain=retrain, executor=executor)
         finally:
-            project.store.sweep([*EDGES, REJECTED])
+            project.store.sweep([*EDGES, *RECORDS])
 
 
 class ProjectResource(dg.ConfigurableResource[Builder]):

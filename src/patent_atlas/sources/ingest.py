@@ -1,43 +1,54 @@
-"""One pass over a source that splits its rows into the five yearly tables."""
+"""Bringing the five yearly tables up to date with a source's release and its weekly files.
 
+A release is read in one pass, and only when it has changed. Weekly files are laid over it: a new week changes just
+the years it touches, whose rows from the release are taken from the store.
+"""
+
+import json
+import os
 import shutil
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import closing
-from datetime import date
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
-from patent_atlas.errors import AtlasError
 from patent_atlas.progress import log, progress
 from patent_atlas.project import Project
-from patent_atlas.sources.source import Part, Source, as_lines
+from patent_atlas.sources import yearly
+from patent_atlas.sources.rejects import Rejects
+from patent_atlas.sources.source import Source
+from patent_atlas.sources.weeks import WEEKLY_GRANTS, Weeks
 from patent_atlas.store.builder import Builder, Step
-from patent_atlas.store.draft import ROW_GROUP, Draft
-from patent_atlas.store.hashing import column_digest, digest
+from patent_atlas.store.files import write_text
+from patent_atlas.store.hashing import digest
 from patent_atlas.store.output import ALL_YEARS, Output
-from patent_atlas.store.tables import PATENTS, TABLES, Table
+from patent_atlas.store.tables import TABLES
 
 if TYPE_CHECKING:
-    from patent_atlas.sources.spill import Spill
+    from patent_atlas.sources.reading import Reading
 
-VERSION = 1
 REJECTED = "rejected"
 """Where the store keeps the rows that the last reading of the source could not use."""
-KEPT_REJECTS = 100_000
-_CHILDREN: tuple[Part, ...] = ("abstracts", "citations", "inventors", "assignees", "classifications")
-_LEFT_OUT = 0
-"""The year given to withdrawn patents, so that their other rows are dropped without being called orphans."""
+RELEASE_IDS = "release_ids"
+"""Where it keeps every id of the release, withdrawn ones too, which weekly files may not add again."""
+RECORDS = (REJECTED, RELEASE_IDS, WEEKLY_GRANTS)
+"""What ingest stores besides its assets."""
+_ORIGINS = "origins.json"
+_THREADS = 4
+"""Each thread holds one year in memory."""
 
 
 def ingest_recipe(project: Project, release: Output) -> str:
     """What the tables depend on. A release that was only touched or moved gives the same recipe."""
-    read = (release.settings["kind"], release.settings["options"], release.content(("file", "hash")))
-    return digest([VERSION, read, project.settings.corpus.first_year])
+    return _recipe(project, release.settings["options"], release.content(("file", "hash")))
+
+
+def _recipe(project: Project, options: dict[str, Any], content: object) -> str:
+    return digest([yearly.VERSION, project.settings.source.kind, options, content, project.settings.corpus.first_year])
 
 
 def ingest(builder: Builder, source: Source, years: Sequence[str]) -> None:
@@ -50,193 +61,123 @@ def ingest(builder: Builder, source: Source, years: Sequence[str]) -> None:
     for year in years:
         outputs = [output for name in TABLES if (output := store.confirmed(name, year, recipe))]
         if len(outputs) < len(TABLES):
-            due.append(int(year))
+            due.append(year)
             continue
         for output in outputs:
             builder.record(Step(output.asset, year, "reused", output.rows, 0.0))
     if not due:
         return
-    scratch = store.root / "scratch"
-    shutil.rmtree(scratch, ignore_errors=True)
-    try:
+    with _workspace(store.root / "scratch") as (scratch, threads):
         started = time.perf_counter()
-        reading = _Reading(source, project.settings.corpus.first_year, set(due), scratch)
-        reading_share = (time.perf_counter() - started) / len(due) / len(TABLES)
-        for number in progress("writing years", items=due, total=len(due), unit="year"):
-            started = time.perf_counter()
-            for table, rows, titles in reading.tables(number):
-                output, built = _publish(project, table, str(number), rows, titles, recipe)
-                seconds = round(time.perf_counter() - started + reading_share, 3)
-                builder.record(Step(table.name, str(number), "built" if built else "reused", output.rows, seconds))
-                started = time.perf_counter()
-        reading.report(project, recipe)
+        run = _Run(builder, source, release, due, scratch, threads)
+        share = (time.perf_counter() - started) / len(due) / len(TABLES)
+        written = threads.map(run.write, due, [share] * len(due))
+        for steps in progress("writing years", items=written, total=len(due), unit="year"):
+            for step in steps:
+                builder.record(step)
+        run.finish()
+
+
+@contextmanager
+def _workspace(scratch: Path) -> Iterator[tuple[Path, Executor]]:
+    shutil.rmtree(scratch, ignore_errors=True)
+    threads = ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1))
+    try:
+        yield scratch, threads
     finally:
+        threads.shutdown(cancel_futures=True)
         shutil.rmtree(scratch, ignore_errors=True)
 
 
-def table_faults(output: Output) -> list[str]:
-    """What is wrong with the keys or dates of one stored year of a table."""
-    table = TABLES[output.asset]
-    key = [pl.col("row" if name == "patent_id" and table is not PATENTS else name) for name in table.key]
-    ascending = key[-1] > key[-1].shift()
-    if len(key) == 2:
-        ascending = (key[0] > key[0].shift()) | ((key[0] == key[0].shift()) & ascending)
-    tests = {
-        "a key is null": pl.any_horizontal(column.is_null() for column in key),
-        "keys repeat or are unsorted": ~ascending,
-    }
-    if table is PATENTS:
-        tests["a date lies outside the year"] = pl.col("date").dt.year() != int(output.partition)
-    found = output.scan().select(test.any().alias(fault) for fault, test in tests.items()).collect()
-    return [fault for fault in tests if found[fault].item()]
+class _Run:
+    """Reads what is new when it is made, and then writes years."""
 
+    def __init__(
+        self, builder: Builder, source: Source, release: Output, due: list[str], scratch: Path, threads: Executor
+    ) -> None:
+        self.project, self.store = builder.project, builder.project.store
+        self.recipe = ingest_recipe(self.project, release)
+        files, hashes = source.files(), release.table()["hash"].to_list()
+        self.base = _recipe(self.project, source.options(), list(zip((f.name for f in files), hashes, strict=False)))
+        self.origins = self._origins()
+        self.release = self.store.confirmed(RELEASE_IDS, ALL_YEARS, self.base) if files else None
+        self.stored = {year: outputs for year in due if (self.release or not files) and (outputs := self._stored(year))}
+        self.weeks = Weeks(builder, dict(zip(source.weeks(), hashes[len(files) :], strict=True)))
+        self.reading = None
+        if files and (unread := {int(year) for year in due if year not in self.stored}):
+            from patent_atlas.sources.reading import Reading
 
-def _publish(
-    project: Project, table: Table, year: str, rows: pl.DataFrame, titles: pl.DataFrame | None, recipe: str
-) -> tuple[Output, bool]:
-    store = project.store
-    columns = {column.name: column_digest(column) for column in rows}
-    fingerprint = digest([VERSION, columns, None if titles is None else titles.rows()])
-    current = store.intact(table.name, year)
-    if current and current.fingerprint.startswith(fingerprint):
-        store.confirm(current, recipe)
-        return current, False
-    draft = store.draft(table.name, year)
-    draft.write_table(rows, row_group=ROW_GROUP if table is PATENTS else 16 * ROW_GROUP, digests=columns)
-    if titles is not None:
-        draft.write_table(titles, "titles")
-    if table is PATENTS:
-        _describe(draft, rows)
-    return store.publish(draft, fingerprint, {"version": VERSION}, recipe=recipe, check=table_faults), True
+            self.reading = Reading(source, self.project.settings.corpus.first_year, unread, scratch, threads)
+            self.release = self._remember(self.reading)
+        self.titles = self.release.table("titles") if self.release else yearly.NO_TITLES
+        self.weeks.lay_over(self.release.scan("ids") if self.release else None)
 
-
-def _describe(draft: Draft, patents: pl.DataFrame) -> None:
-    dates = patents["date"].cast(pl.String)
-    draft.meta.update(first_date=dates.min(), last_date=dates.max(), undated=dates.null_count())
-
-
-class _Reading:
-    """The whole source, read once and spilled by year. Nothing is published until all of it has been read."""
-
-    def __init__(self, source: Source, first_year: int, years: set[int], scratch: Path) -> None:
-        from patent_atlas.sources.spill import Spill
-
-        self.source, self.first_year = source, first_year
-        self.counts: Counter[str] = Counter()
-        self.rejected: list[tuple[str, str, str]] = []
-        self.spills: dict[Part, Spill] = {part: Spill(scratch / part, years) for part in ("patents", *_CHILDREN)}
-        with closing(self.spills["patents"]) as spill:
-            self._index(pl.concat([_NO_IDS, *self._spill_patents(spill)]))
-        for part in _CHILDREN:
-            with closing(self.spills[part]) as spill:
-                for rows in self._batches(part):
-                    spill.add(self._addressed(part, rows))
-        titles = [pl.DataFrame(schema={"cpc": pl.String, "title": pl.String}), *self._batches("cpc_titles")]
-        self.titles = pl.concat(titles).drop_nulls().unique("cpc", keep="first").sort("cpc")
-
-    def reject(self, origin: str, reason: str, rows: Sequence[str]) -> None:
-        if rows:
-            self.counts[f"{origin}: {reason}"] += len(rows)
-            self.rejected += [(origin, reason, row[:2000]) for row in rows[: KEPT_REJECTS - len(self.rejected)]]
-
-    def _without(self, rows: pl.DataFrame, bad: pl.Expr | pl.Series, origin: str, reason: str) -> pl.DataFrame:
-        dropped = rows.filter(bad)
-        if dropped.is_empty():
-            return rows
-        self.reject(origin, reason, as_lines(dropped.head(KEPT_REJECTS)))
-        self.counts[f"{origin}: {reason}"] += max(0, dropped.height - KEPT_REJECTS)
-        return rows.remove(bad)
-
-    def _batches(self, part: Part) -> Iterator[pl.DataFrame]:
-        with progress(f"reading {part}", unit="row") as bar:
-            for rows in self.source.read(part, self.reject):
-                yield rows
-                bar.update(rows.height)
-
-    def _spill_patents(self, spill: "Spill") -> Iterator[pl.DataFrame]:
-        seen = 0
-        for batch in self._batches("patents"):
-            withdrawn = batch["withdrawn"] if "withdrawn" in batch else pl.lit(False)
-            year = pl.col("date").dt.year().fill_null(self.first_year)
-            rows = PATENTS.conform(batch).with_columns(year=pl.when(withdrawn).then(_LEFT_OUT).otherwise(year))
-            rows = self._without(rows, pl.col("patent_id").is_null(), "patents", "the id is missing")
-            rows = self._without(rows, pl.col("year") > date.today().year, "patents", "the date is in a future year")
-            rows = rows.with_row_index("arrival", seen)
-            seen += rows.height
-            spill.add(rows)
-            yield rows.select(_NO_IDS.columns).cast(_NO_IDS.schema)
-
-    def _index(self, ids: pl.DataFrame) -> None:
-        """Give each patent its address, (year, row), and prepare to look addresses up by id."""
-        if ids.is_empty():
-            reasons = "; ".join(f"{count:,} in {reason}" for reason, count in self.counts.items())
-            raise AtlasError(
-                f"The source has no usable patents, so nothing was changed. Rejected: {reasons or 'none'}."
-            )
-        ids = ids.sort(pl.col("year") == _LEFT_OUT, maintain_order=True)
-        ids = self._without(ids, ~pl.col("patent_id").is_first_distinct(), "patents", "the id repeats an earlier row")
-        self.withdrawn = int((ids["year"] == _LEFT_OUT).sum())
-        self.early = int(ids["year"].is_between(_LEFT_OUT + 1, self.first_year - 1).sum())
-        ids = ids.sort("year", "patent_id").with_columns(row=pl.int_range(pl.len(), dtype=pl.UInt32).over("year"))
-        self.arrivals = ids.select("year", "arrival").partition_by("year", as_dict=True)
-        ids = ids.with_columns(key=pl.col("patent_id").hash()).sort("key")
-        self.keys, self.addresses = ids["key"].to_numpy(), ids.select("year", "row")
-
-    def _addressed(self, part: Part, rows: pl.DataFrame) -> pl.DataFrame:
-        keys = rows["patent_id"].hash().to_numpy()
-        # A patent's rows usually lie together, so each run of equal ids is looked up once.
-        starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])[: len(keys)])
-        order = np.argsort(keys[starts])
-        found = np.empty(len(starts), np.int64)
-        found[order] = np.searchsorted(self.keys, keys[starts][order]).clip(max=len(self.keys) - 1)
-        lengths = np.diff(starts, append=len(keys))
-        orphan = pl.Series(np.repeat(self.keys[found] != keys[starts], lengths))
-        rows = rows.hstack(self.addresses[found][np.repeat(np.arange(len(starts)), lengths)])
-        rows = self._without(rows, orphan, part, "its patent is not in the source")
-        if part == "abstracts":
-            return rows.select("year", "row", "abstract")
-        table = TABLES[part]
-        rows = self._without(rows, pl.col(table.key[1]).is_null(), part, f"{table.key[1]} is missing")
-        return table.conform(rows).drop("patent_id").with_columns(rows["year"])
-
-    def tables(self, year: int) -> Iterator[tuple[Table, pl.DataFrame, pl.DataFrame | None]]:
-        """One year's tables with any CPC titles. `patents` comes last, because it marks the year as built."""
-        patents, arrivals = self.spills["patents"].take(year), self.arrivals.get((year,))
-        if patents is None or arrivals is None:
-            patents = pl.DataFrame(schema=PATENTS.schema)
+    def write(self, year: str, share: float) -> list[Step]:
+        """Publish one year. `share` is each table's part of the time spent reading."""
+        started, weeks = time.perf_counter(), self.weeks.digest(int(year))
+        if year in self.stored and self.origins[year]["weeks"] == weeks:
+            results = [(output, False) for output in self.stored[year].values()]
+            for output, _ in results:
+                self.store.confirm(output, self.recipe)
         else:
-            patents = patents[patents["arrival"].search_sorted(arrivals["arrival"])].drop("arrival")
-        if (abstracts := self.spills["abstracts"].take(year)) is not None:
-            abstracts = abstracts.drop_nulls().unique("row", keep="first")
-            patents = patents.with_columns(patents["abstract"].scatter(abstracts["row"], abstracts["abstract"]))
-        for part in _CHILDREN[1:]:
-            table, rows = TABLES[part], self.spills[part].take(year)
-            rows = pl.DataFrame(schema=table.schema) if rows is None else rows
-            key = ["row", table.key[1]]
-            changed = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in key)
-            rows = rows.sort(key, maintain_order=True).filter(changed)
-            rows = table.conform(rows.with_columns(patents["patent_id"].gather(rows["row"])))
-            titles = None
-            if part == "classifications" and not self.titles.is_empty():
-                titles = self.titles.join(rows.select(pl.col("cpc").str.head(4).unique()), on="cpc").sort("cpc")
-            yield table, rows, titles
-        yield PATENTS, patents, None
+            tables = self._tables(year).items()
+            results = [yearly.publish(self.store, name, year, rows, self.titles, self.recipe) for name, rows in tables]
+        fingerprints = {output.asset: output.fingerprint for output, _ in results}
+        self.origins[year] = {"release": self.base, "weeks": weeks, "outputs": fingerprints}
+        seconds = round((time.perf_counter() - started) / len(TABLES) + share, 3)
+        return [Step(out.asset, year, "built" if built else "reused", out.rows, seconds) for out, built in results]
 
-    def report(self, project: Project, recipe: str) -> None:
-        """Keep the rejected rows for inspection, and say what was left out."""
-        draft = project.store.draft(REJECTED, ALL_YEARS)
-        schema = dict.fromkeys(("origin", "reason", "row"), pl.String)
-        draft.write_table(pl.DataFrame(self.rejected, schema=schema, orient="row"))
-        draft.meta.update(rejected=dict(self.counts), withdrawn=self.withdrawn, before_first_year=self.early)
-        output = project.store.publish(draft, recipe, {"version": VERSION})
-        for reason, count in self.counts.items():
-            log.warning(f"Rejected {count:,} rows of {reason}.")
-        if self.counts:
-            log.warning(f"The rejected rows are in {output.file('data.parquet')}.")
-        if self.withdrawn:
-            log.info(f"Left out {self.withdrawn:,} withdrawn patents.")
-        if self.early:
-            log.warning(f"Left out {self.early:,} patents dated before corpus.first_year, {self.first_year}.")
+    def finish(self) -> None:
+        """Record where each year came from, keep the rejected rows for inspection, and say what was left out."""
+        write_text(self.store.root / _ORIGINS, json.dumps(self.origins, sort_keys=True))
+        rejects, counts = Rejects(), self.release.meta if self.release else {}
+        for output in filter(None, (self.release, *self.weeks.outputs)):
+            rejects.include(output)
+        withdrawn, early = counts.get("withdrawn", 0), counts.get("before_first_year", 0) + self.weeks.early
+        draft = self.store.draft(REJECTED, ALL_YEARS)
+        rejects.save(draft)
+        draft.meta.update(withdrawn=withdrawn, before_first_year=early)
+        output = self.store.publish(draft, self.recipe, {"version": yearly.VERSION})
+        if rejects.counts:
+            log.warning(f"Rejected rows: {rejects.summary()}. They are in {output.file('data.parquet')}.")
+        if withdrawn:
+            log.info(f"Left out {withdrawn:,} withdrawn patents.")
+        if early:
+            first_year = self.project.settings.corpus.first_year
+            log.warning(f"Left out {early:,} patents dated before corpus.first_year, {first_year}.")
 
+    def _tables(self, year: str) -> yearly.Year:
+        weekly = self.weeks.year(int(year))
+        if self.release and year in self.stored:
+            tables = {name: output.table() for name, output in self.stored[year].items()}
+            own = self.release.scan("ids").filter(pl.col("patent_id").is_in(tables["patents"]["patent_id"].implode()))
+            tables["patents"] = tables["patents"].join(own.collect(), on="patent_id", how="semi")
+        elif self.reading:
+            tables = self.reading.year(int(year))
+            if not weekly:
+                return tables
+        else:
+            tables = {name: pl.DataFrame(schema=table.schema) for name, table in TABLES.items()}
+        return yearly.combined([tables, *weekly])
 
-_NO_IDS = pl.DataFrame(schema={"patent_id": pl.String, "year": pl.Int32, "arrival": pl.UInt32})
+    def _origins(self) -> dict[str, dict[str, Any]]:
+        """For each year, the release and weeks that its outputs were made from. Losing this costs one reading."""
+        try:
+            return dict(json.loads((self.store.root / _ORIGINS).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return {}
+
+    def _stored(self, year: str) -> dict[str, Output] | None:
+        """A year's tables, if they are intact and were made from this release."""
+        outputs = {name: output for name in TABLES if (output := self.store.intact(name, year))}
+        origin = self.origins.get(year, {})
+        found = {name: output.fingerprint for name, output in outputs.items()}
+        return outputs if (origin.get("release"), origin.get("outputs")) == (self.base, found) else None
+
+    def _remember(self, reading: "Reading") -> Output:
+        draft = self.store.draft(RELEASE_IDS, ALL_YEARS)
+        reading.rejects.save(draft)
+        draft.write_table(reading.ids, "ids")
+        draft.write_table(reading.titles, "titles")
+        draft.meta.update(withdrawn=reading.withdrawn, before_first_year=reading.early)
+        return self.store.publish(draft, self.base, {"version": yearly.VERSION})

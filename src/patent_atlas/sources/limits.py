@@ -3,6 +3,8 @@
 import zipfile
 from pathlib import Path
 
+import polars as pl
+
 from patent_atlas.errors import AtlasError
 
 MIB = 1 << 20
@@ -18,10 +20,8 @@ TEXT_CHARACTERS = 1_000_000
 HEADER_ROWS = 100
 """How far down a file its header may lie."""
 TSV_ROW_BYTES = 16 * MIB
-XML_DOCUMENT_BYTES = 512 * MIB
-"""One grant with its description and sequence tables."""
 XML_FRONT_PAGE_BYTES = 32 * MIB
-"""The part of a grant that is parsed: its bibliographic data and abstract."""
+"""The part of a grant that is parsed: its bibliographic data and abstract. lxml limits its nesting to 256 levels."""
 ZIP_EXPANSION = 200
 """Real bulk files expand 3 to 20 times."""
 
@@ -46,3 +46,14 @@ def unzipped_size(path: Path, archive: zipfile.ZipFile) -> int:
     size = sum(member.file_size for member in archive.infolist())
     check_expansion(path, size)
     return size
+
+
+def check_texts(rows: pl.DataFrame) -> None:
+    """Refuse documents whose title or abstract is too long to be one."""
+    for name in {"title", "abstract"} & set(rows.columns):
+        if rows[name].dtype == pl.String and (rows[name].str.len_bytes() > TEXT_CHARACTERS).any():
+            long = rows.filter(pl.col(name).str.len_chars() > TEXT_CHARACTERS)
+            if long.height:
+                raise AtlasError(
+                    f"The {name} of {long[0, 0]} has over {TEXT_CHARACTERS:,} characters. Shorten or split it."
+                )

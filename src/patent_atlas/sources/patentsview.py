@@ -1,21 +1,27 @@
-"""PatentsView's bulk tables, streamed from a folder of zipped or plain TSV files."""
+"""PatentsView's bulk tables: from a folder of zipped or plain TSV files, from Zenodo, or from the USPTO portal."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from datetime import date
 from pathlib import Path
-from typing import IO
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from patent_atlas.corpus.names import full_name
 from patent_atlas.errors import AtlasError
+from patent_atlas.progress import log
+from patent_atlas.sources.catalogues import Remote, portal_files, portal_key, zenodo_files
+from patent_atlas.sources.mirror import Mirror
 from patent_atlas.sources.numbers import stored_ids
-from patent_atlas.sources.source import Part, Reject, Source, as_lines
+from patent_atlas.sources.source import KEY_VARIABLE, Part, Reject, Source, as_lines, ignore_rejects, unless_offline
+from patent_atlas.sources.tsv import check_header, read_tsv
+from patent_atlas.sources.uspto_xml import PortalWeeks, local_weeks
 
-BLOCK_BYTES = 32 << 20
+if TYPE_CHECKING:
+    from patent_atlas.sources.web import Web
 
+PRODUCT = "PVGPATDIS"
+PORTAL = "portal"
 FILES: dict[Part, str] = {
     "patents": "g_patent",
     "abstracts": "g_patent_abstract",
@@ -67,39 +73,113 @@ _COLUMNS: dict[Part, list[pl.Expr]] = {
 }
 # Releases up to early 2024 keep the abstract in g_patent; later ones do not.
 _OPTIONAL = {"patents": {"patent_abstract", "wipo_kind"}}
+_ZIPS = {f"{stem}.tsv.zip": part for part, stem in FILES.items()}
 
 
 class PatentsView(Source):
-    """A folder holding g_patent and any of the other tables."""
+    """g_patent and any of the other tables, perhaps topped up with weekly XML."""
 
     credit = "PatentsView, United States Patent and Trademark Office (CC BY 4.0), reshaped and filtered."
 
-    def folder(self) -> Path:
-        """Where the bulk files lie."""
+    def folder(self) -> Path | None:
+        """Where the bulk files lie, unless they are downloaded."""
+        return None if self.settings.path is None else self.local_path("the folder that holds g_patent.tsv.zip")
+
+    def first_year(self) -> int | None:
+        return 1976 if self.settings.path is None else super().first_year()
+
+    def fetch(self) -> None:
         if self.settings.path is None:
-            raise AtlasError("Set source.path in atlas.toml to the folder that holds PatentsView's files.")
-        return self.project.resolve(self.settings.path)
+            with unless_offline(self._mirror.is_whole()):
+                if offer := self._offered():
+                    self._mirror.sync(*offer, ".tsv", _check_columns, origin=self._origin())
+        if self.settings.top_up == PORTAL:
+            self._portal_weeks.fetch(self._newest_grant(), release=self._stamp())
+
+    def news(self) -> str | None:
+        if self.settings.path is None and (offer := self._offered()) and (name := self._mirror.news(offer[1])):
+            return name
+        return self._portal_weeks.news(self._newest_grant()) if self.settings.top_up == PORTAL else None
 
     def files(self) -> list[Path]:
         return list(self._tables().values())
+
+    def weeks(self) -> list[Path]:
+        if self.settings.top_up is None:
+            return []
+        if self.settings.top_up == PORTAL:
+            return self._portal_weeks.mirror.files()
+        folder = self.project.resolve(self.settings.top_up)
+        if not folder.exists():
+            raise AtlasError(f'{folder} does not exist. Set source.top_up to a folder of weekly XML, or "{PORTAL}".')
+        return local_weeks(folder)
 
     def read(self, part: Part, reject: Reject) -> Iterator[pl.DataFrame]:
         path = self._tables().get(part)
         if path is None:
             return
-        needed = {name for column in _COLUMNS[part] for name in column.meta.root_names()}
-        for raw in _read_tsv(path, needed, _OPTIONAL.get(part, set()), reject):
+        for raw in read_tsv(path, _required(part), _OPTIONAL.get(part, set()), reject):
             rows = raw.select(_COLUMNS[part])
             rows = rows.with_columns(stored_ids(rows[name]) for name in ("patent_id", "cited_id") if name in rows)
             if part == "patents":
-                dates = rows["date"].str.strip_chars().str.to_date("%Y-%m-%d", strict=False)
-                unreadable = dates.is_null() & rows["date"].is_not_null()
+                text = rows["date"].str.strip_chars()
+                dates = text.str.to_date("%Y-%m-%d", strict=False)
+                # %Y would take 01-02-03 for a date in the year 1.
+                unreadable = (dates.is_null() | (text.str.find("-", literal=True) != 4)) & text.is_not_null()
                 reject(path.name, "the date cannot be read", as_lines(raw.filter(unreadable)))
                 rows = rows.with_columns(dates).filter(~unreadable)
             yield rows
 
+    @property
+    def _mirror(self) -> Mirror:
+        return Mirror(self.downloads / "patentsview")
+
+    @property
+    def _portal_weeks(self) -> PortalWeeks:
+        return PortalWeeks(self.settings, self.downloads)
+
+    def _origin(self) -> str:
+        return PORTAL if portal_key() else f"Zenodo record {self.settings.zenodo_record}"
+
+    def _offered(self) -> tuple["Web", list[Remote]] | None:
+        """The release to use, or None if that on disk stands. A Zenodo record never changes."""
+        held = self._mirror.notes().get("origin")
+        if portal_key():
+            web, remotes = portal_files(self.settings, PRODUCT)
+        elif held == PORTAL:  # Zenodo's release is older, so it would take patents away.
+            log.warning(f"{KEY_VARIABLE} is not set, so the portal was not asked for a newer release.")
+            return None
+        elif held == self._origin() and self._mirror.is_whole():
+            return None
+        else:
+            web, remotes = zenodo_files(self.settings)
+        offered = {remote.name: remote for remote in remotes}
+        if missing := {"g_patent.tsv.zip", *(path.name for path in self._mirror.files())} - set(offered):
+            raise AtlasError(f"{web.base} lists no {', '.join(sorted(missing))}, so nothing was changed. Try later.")
+        return web, [offered[name] for name in _ZIPS if name in offered]
+
+    def _stamp(self) -> list[int]:
+        found = self._tables()["patents"].stat()
+        return [found.st_size, found.st_mtime_ns]
+
+    def _newest_grant(self) -> date:
+        """Where the release ends. It is noted beside the weekly files, so that it is read once."""
+        notes, today = self._portal_weeks.mirror.notes(), date.today()
+        if notes.get("release") == self._stamp():
+            return date.fromisoformat(notes["after"])
+        newest = pl.col("date").filter(pl.col("date") <= today).max()
+        found = (rows.select(newest).item() for rows in self.read("patents", ignore_rejects))
+        return max(filter(None, found), default=today)
+
     def _tables(self) -> dict[Part, Path]:
         folder = self.folder()
+        if folder is None:
+            if not self._mirror.is_whole():
+                raise AtlasError(
+                    f"PatentsView's files are not all in {self._mirror.folder}. Run `patent-atlas build`, with "
+                    f"{KEY_VARIABLE} set if they came from the portal."
+                )
+            return {_ZIPS[path.name]: path for path in self._mirror.files()}
         if not folder.is_dir():
             raise AtlasError(f"{folder} is not a folder. source.path must name the one that holds g_patent.tsv.zip.")
         present = {path.name.lower(): path for path in folder.iterdir()}
@@ -113,47 +193,9 @@ class PatentsView(Source):
         return tables
 
 
-@contextmanager
-def _open(path: Path) -> Iterator[IO[bytes]]:
-    with ExitStack() as stack:
-        if path.suffix.lower() != ".zip":
-            yield stack.enter_context(path.open("rb"))
-            return
-        archive = stack.enter_context(zipfile.ZipFile(path))
-        members = [name for name in archive.namelist() if name.lower().endswith(".tsv") and "__MACOSX" not in name]
-        if len(members) != 1:
-            raise AtlasError(f"{path} holds {len(members)} TSV files; it should hold one.")
-        yield stack.enter_context(archive.open(members[0]))
+def _required(part: Part) -> set[str]:
+    return {name for column in _COLUMNS[part] for name in column.meta.root_names()} - _OPTIONAL.get(part, set())
 
 
-def _read_tsv(path: Path, needed: set[str], optional: set[str], reject: Reject) -> Iterator[pl.DataFrame]:
-    import pyarrow as pa
-    from pyarrow import csv
-
-    def skip(row: csv.InvalidRow) -> str:
-        reject(path.name, f"the row does not have {row.expected_columns} fields", [row.text])
-        return "skip"
-
-    try:
-        with _open(path) as file:
-            header = [name.strip('" \r\n').lower() for name in file.readline(65536).decode("utf-8-sig").split("\t")]
-            if missing := sorted(needed - optional - set(header)):
-                raise AtlasError(f"{path} lacks the tab-separated column {', '.join(missing)}. Download it again.")
-            if not file.peek(1):  # type: ignore[attr-defined]
-                return
-            reader = csv.open_csv(
-                file,
-                csv.ReadOptions(column_names=header, block_size=BLOCK_BYTES),
-                csv.ParseOptions(delimiter="\t", newlines_in_values=True, invalid_row_handler=skip),
-                csv.ConvertOptions(
-                    column_types=dict.fromkeys(needed, pa.string()),
-                    include_columns=sorted(needed),
-                    include_missing_columns=True,
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
-            with reader:
-                yield from map(pl.DataFrame, reader)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError, pa.ArrowInvalid) as error:
-        raise AtlasError(f"{path} cannot be read ({error}). Download it again.") from error
+def _check_columns(path: Path) -> None:
+    check_header(path, _required(_ZIPS[path.name]))

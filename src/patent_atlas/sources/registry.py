@@ -1,17 +1,21 @@
 """Which class reads each kind of source."""
 
 from patent_atlas.project import Project
+from patent_atlas.sources.bigquery import BigQuery
 from patent_atlas.sources.patentsview import PatentsView
 from patent_atlas.sources.sample import Sample
 from patent_atlas.sources.source import Source
 from patent_atlas.sources.synthetic import Synthetic
 from patent_atlas.sources.table import TableFile
+from patent_atlas.sources.uspto_xml import UsptoXml
 
 SOURCES: dict[str, type[Source]] = {
     "patentsview": PatentsView,
+    "uspto-xml": UsptoXml,
+    "bigquery": BigQuery,
+    "table": TableFile,
     "sample": Sample,
     "synthetic": Synthetic,
-    "table": TableFile,
 }
 
 

@@ -94,7 +94,7 @@ class Sample(Source):
     def _patents(self) -> pl.DataFrame:
         rows = pl.read_parquet(self.files()[0]).unique("patent_id", keep="first", maintain_order=True)
         if self.settings.cpc:
-            wanted = pl.any_horizontal(pl.element().str.starts_with(code.upper()) for code in self.settings.cpc)
+            wanted = pl.any_horizontal(pl.element().str.starts_with(code) for code in self.settings.cpc)
             rows = rows.filter(pl.col("cpc_group").list.eval(wanted).list.any())
         return rows.with_columns(stored_ids(rows["patent_id"]))
 

@@ -10,12 +10,15 @@ from patent_atlas.store.hashing import file_digest
 from patent_atlas.store.stage import Stage, Task
 
 
-def _listing(project: Project) -> dict[str, Any]:
+def listing(project: Project) -> dict[str, Any]:
+    """The source's options, and the name, size and time of each file: the release's, then the weekly ones."""
     from patent_atlas.sources.registry import open_source
 
     source = open_source(project)
     try:
-        files = [[path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in source.files()]
+        files = [
+            [path.name, path.stat().st_size, path.stat().st_mtime_ns] for path in (*source.files(), *source.weeks())
+        ]
     except FileNotFoundError as error:
         raise AtlasError(
             f"The source file {error.filename} does not exist. Check source.path in atlas.toml."
@@ -30,7 +33,7 @@ def _build(task: Task) -> None:
     known = {tuple(row[:3]): row[3] for row in task.previous.table().rows()} if task.previous else {}
     rows = [
         (*seen, known.get(tuple(seen)) or file_digest(path))
-        for path, seen in zip(source.files(), _listing(task.project)["files"], strict=True)
+        for path, seen in zip((*source.files(), *source.weeks()), listing(task.project)["files"], strict=True)
     ]
     task.out.write_table(pl.DataFrame(rows, schema=list(SOURCE_RELEASE.schema), orient="row"))
     task.out.meta.update(source=task.project.settings.source.kind, credit=source.credit, caveats=source.caveats)
@@ -41,7 +44,7 @@ SOURCE_RELEASE = Stage(
     meaning="The source's files, downloaded if need be, with a hash of each.",
     build=_build,
     reads={},
-    settings=_listing,
+    settings=listing,
     schema={
         "file": "The file's name.",
         "bytes": "Its size.",

@@ -62,6 +62,12 @@ class Synthetic(PatentsView):
             write_corpus(unfinished, self.settings.size, self.settings.span, self.settings.seed)
             unfinished.rename(self.folder())
 
+    def news(self) -> None:
+        """Nothing is ever published."""
+
+    def weeks(self) -> list[Path]:
+        return []
+
 
 def write_corpus(folder: Path, size: int, span: int, seed: int) -> None:
     """Write `size` patents, granted over `span` years, as zipped TSV files."""

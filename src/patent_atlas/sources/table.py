@@ -7,14 +7,13 @@ from typing import Any
 
 import polars as pl
 
-from patent_atlas.corpus.names import folded
 from patent_atlas.errors import AtlasError
 from patent_atlas.progress import log
 from patent_atlas.sources import cells, grid, limits
 from patent_atlas.sources.columns import PATENT_NUMBER, assign_roles, key, keys, known_keys
 from patent_atlas.sources.days import read_dates
 from patent_atlas.sources.numbers import TYPES, family_members, grant_type, stored_ids
-from patent_atlas.sources.source import Part, Reject, Source, as_lines, listed
+from patent_atlas.sources.source import Part, Reject, Source, as_lines, from_lists
 from patent_atlas.store.hashing import digest
 
 _DATES = ("grant_date", "publication_date", "date")
@@ -41,15 +40,7 @@ class TableFile(Source):
             for reason, dropped in unused.items():
                 reject(self.files()[0].name, reason, as_lines(dropped))
             yield rows
-        elif part == "inventors" and part in rows:
-            yield listed(rows, part, "name").with_columns(inventor_id=folded(pl.col("name")))
-        elif part == "assignees" and part in rows:
-            yield listed(rows, part, "name")
-        elif part == "classifications" and "cpc" in rows:
-            yield listed(rows, "cpc", "cpc")
-        elif part == "citations" and part in rows:
-            cited = listed(rows, part, "cited_id")
-            yield cited.with_columns(stored_ids(cited["cited_id"]))
+        yield from from_lists(rows, part)
 
     def _load(self, path: Path) -> pl.DataFrame:
         suffix, known = path.suffix.lower(), known_keys(self.settings.columns.values())

@@ -1,0 +1,130 @@
+"""Zipped TSV to yearly Parquet: our ingest beside unzipping and then querying with polars or DuckDB.
+
+The peers write the same five tables for each year, sorted, with repeats removed and `row` filled in, at the same
+compression level. They do not respell ids, hash columns, check keys or flush to disk, as ours does.
+"""
+
+import shutil
+import zipfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+from benchmarks.harness import measure
+from patent_atlas import Atlas
+from patent_atlas.sources.patentsview import FILES
+from patent_atlas.sources.synthetic import LAST_YEAR, write_corpus
+from patent_atlas.store.tables import TABLES
+
+SIZE, SPAN = 1_500_000, 8
+"""As many patents a year as the real record has on average."""
+_PERSON = "nullif(concat_ws(' ', {0}_name_first, {0}_name_last), '')"
+_CHILDREN = {
+    "citations": "citation_patent_id AS cited_id",
+    "inventors": "CAST(inventor_sequence AS INTEGER) AS sequence, inventor_id, "
+    f"{_PERSON.format('disambig_inventor')} AS name",
+    "assignees": "CAST(assignee_sequence AS INTEGER) AS sequence, assignee_id, "
+    f"coalesce(disambig_assignee_organization, {_PERSON.format('disambig_assignee_individual')}) AS name",
+    "classifications": "CAST(cpc_sequence AS INTEGER) AS sequence, cpc_group AS cpc",
+}
+_PATENTS = "patent_id, CAST(patent_date AS DATE) AS date, patent_type AS type, patent_title AS title"
+
+
+def run(data: Path, work: Path, size: int = SIZE, span: int = SPAN) -> pl.DataFrame:
+    source, out = work / f"ingest-{size}-{span}", work / "ingest-output"
+    if not source.exists():
+        write_corpus(source.with_suffix(".part"), size, span, seed=0)
+        source.with_suffix(".part").rename(source)
+    shutil.rmtree(out, ignore_errors=True)
+    atlas = Atlas.init(out / "ours", "patentsview", source)
+    ways: dict[str, Callable[[], object]] = {
+        "build --only patents": partial(atlas.build, only="patents"),
+        "unzip, then polars": partial(with_polars, source, out / "polars"),
+        "unzip, then DuckDB": partial(with_duckdb, source, out / "duckdb"),
+    }
+    timed = {name: measure(call) for name, call in ways.items()}
+    _compare(atlas, out / "polars", out / "duckdb")
+    shutil.rmtree(out)
+    ours = timed["build --only patents"].seconds
+    rows = [(name, size, way.seconds, way.seconds / ours, way.peak_gib) for name, way in timed.items()]
+    return pl.DataFrame(rows, schema=["method", "patents", "seconds", "times_ours", "peak_gib"], orient="row")
+
+
+def _unzip(source: Path, out: Path) -> dict[str, Path]:
+    """Unpack every file, on all cores."""
+
+    def unpack(path: Path) -> None:
+        with zipfile.ZipFile(path) as archive:
+            archive.extractall(out)
+
+    out.mkdir(parents=True)
+    with ThreadPoolExecutor() as threads:
+        list(threads.map(unpack, source.glob("*.zip")))
+    return {part: out / f"{stem}.tsv" for part, stem in FILES.items()}
+
+
+def with_polars(source: Path, out: Path) -> None:
+    files = _unzip(source, out)
+
+    def scan(part: str) -> pl.LazyFrame:
+        return pl.scan_csv(files[part], separator="\t", infer_schema=False)
+
+    def write(name: str, rows: pl.LazyFrame, key: list[str]) -> None:
+        for (year,), part in rows.collect().partition_by("year", as_dict=True, include_key=False).items():
+            (out / name / f"year={year}").mkdir(parents=True)
+            changed = pl.any_horizontal(pl.col(key).ne_missing(pl.col(key).shift()))
+            part = part.sort(key, maintain_order=True).filter(changed)
+            part.write_parquet(out / name / f"year={year}" / "data.parquet", compression_level=1)
+
+    patents = scan("patents").sql(f"SELECT {_PATENTS} FROM self WHERE withdrawn = '0'").sort("patent_id")
+    patents = patents.with_columns(year=pl.col("date").dt.year()).collect().lazy()
+    addresses = patents.select("patent_id", "year", row=pl.int_range(pl.len(), dtype=pl.UInt32).over("year")).collect()
+    abstracts = scan("abstracts").rename({"patent_abstract": "abstract"})
+    write("patents", patents.join(abstracts, on="patent_id", how="left"), ["patent_id"])
+    for name, columns in _CHILDREN.items():
+        rows = scan(name).sql(f"SELECT patent_id, {columns} FROM self")
+        write(name, rows.join(addresses.lazy(), on="patent_id"), ["row", TABLES[name].key[1]])
+
+
+def with_duckdb(source: Path, out: Path) -> None:
+    files = _unzip(source, out)
+
+    def scan(part: str) -> str:
+        return (
+            f"""read_csv('{files[part]}', delim = '\t', quote = '"', escape = '"', header = true, all_varchar = true)"""
+        )
+
+    def write(name: str, rows: str, order: str) -> None:
+        database.sql(f"CREATE OR REPLACE TABLE rows AS {rows} ORDER BY year, {order}")
+        for (year,) in database.sql("SELECT DISTINCT year FROM patents").fetchall():
+            (folder := out / name / f"year={year}").mkdir(parents=True)
+            database.sql(
+                f"COPY (SELECT * EXCLUDE (year) FROM rows WHERE year = {year}) TO '{folder / 'data.parquet'}' "
+                "(COMPRESSION zstd, COMPRESSION_LEVEL 1)"
+            )
+
+    with duckdb.connect(config={"temp_directory": str(out / "spill")}) as database:
+        database.sql(
+            "CREATE TABLE patents AS SELECT *, CAST(row_number() OVER (PARTITION BY year ORDER BY patent_id) - 1 AS "
+            f"UINTEGER) AS row FROM (SELECT {_PATENTS}, year(date) AS year FROM {scan('patents')} WHERE withdrawn = '0')"
+        )
+        joined = f"patents p LEFT JOIN {scan('abstracts')} USING (patent_id)"
+        write("patents", f"SELECT p.* EXCLUDE (row), patent_abstract AS abstract FROM {joined}", "patent_id")
+        for name, columns in _CHILDREN.items():
+            # Only citations repeat in this corpus, so the other tables are spared the search.
+            select = "SELECT DISTINCT" if name == "citations" else "SELECT"
+            rows = f"{select} patent_id, row, year, {columns} FROM {scan(name)} JOIN patents USING (patent_id)"
+            write(name, rows, f"row, {TABLES[name].key[1]}")
+
+
+def _compare(atlas: Atlas, *peers: Path) -> None:
+    """Stop unless every peer wrote what ours did for the last year."""
+    for peer in peers:
+        for name in TABLES:
+            theirs = pl.read_parquet(peer / name / f"year={LAST_YEAR}" / "data.parquet", hive_partitioning=False)
+            if not atlas.store.snapshot(name, str(LAST_YEAR)).table(columns=theirs.columns).equals(theirs):
+                raise AssertionError(f"{peer.name} wrote another {name} table than ours.")

@@ -1,0 +1,106 @@
+"""Streaming a large quoted TSV file. Regular blocks take a fast parser, and the others one that skips bad rows."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from patent_atlas.errors import AtlasError
+from patent_atlas.sources import archives, limits
+from patent_atlas.sources.source import Reject
+
+# Inside a quoted value every quotation mark is doubled, so a line that opens with a whole field starts a row.
+_ROW_START = re.compile(rb'\n(?:"[^"\t\n]+"|[\w\-]+)\t')
+
+
+def check_header(path: Path, required: set[str]) -> list[str]:
+    """The file's column names, which must include those `required`."""
+    with closing(archives.blocks(path, ".tsv")) as blocks:
+        line = next(blocks, b"")[:65536].partition(b"\n")[0]
+    header = [name.strip('" \r').lower() for name in line.decode("utf-8-sig", errors="replace").split("\t")]
+    if missing := sorted(required - set(header)):
+        raise AtlasError(
+            f"{path} lacks the column {', '.join(missing)}. It must be tab-separated UTF-8 with PatentsView's header, "
+            f"and starts with {line[:80]!r}."
+        )
+    return header
+
+
+def read_tsv(path: Path, required: set[str], optional: set[str], reject: Reject) -> Iterator[pl.DataFrame]:
+    """Some columns as text, in batches. Empty fields and absent optional columns are null."""
+    header = check_header(path, required)
+    names = [name if header.index(name) == place else f"{name} {place}" for place, name in enumerate(header)]
+    wanted = [name for name in names if name in required | optional]
+    absent = [pl.lit(None, pl.String).alias(name) for name in optional - set(names)]
+    blocks = archives.blocks(path, ".tsv")
+    for text in whole_rows(chain([next(blocks).partition(b"\n")[2]], blocks), path):
+        rows = _regular(text, names, wanted)
+        yield (_irregular(text, names, wanted, path, reject) if rows is None else rows).with_columns(absent)
+
+
+def whole_rows(blocks: Iterable[bytes], origin: object) -> Iterator[bytes]:
+    """The same bytes, cut only between rows."""
+    rest = b""
+    for block in blocks:
+        end = len(block)
+        while (end := block.rfind(b"\n", 0, end)) >= 0 and not _ROW_START.match(block, end):
+            pass
+        if end >= 0:
+            yield b"".join([rest, memoryview(block)[: end + 1]])
+            rest = b""
+        rest += block[end + 1 :]
+        if len(rest) > limits.TSV_ROW_BYTES:
+            raise AtlasError(f"{origin} has a row of over {limits.TSV_ROW_BYTES // limits.MIB} MiB. Download it again.")
+    if rest.strip():
+        yield rest if rest.endswith(b"\n") else rest + b"\n"
+
+
+def _count(text: bytes, byte: str) -> int:
+    codes, step = np.frombuffer(text, np.uint8), 1 << 18
+    return sum(int(np.count_nonzero(codes[at : at + step] == ord(byte))) for at in range(0, len(codes), step))
+
+
+def _regular(text: bytes, names: list[str], wanted: list[str]) -> pl.DataFrame | None:
+    """The rows, if each is one line with the right number of fields. polars alone would pad or cut the others."""
+    try:
+        rows = pl.read_csv(
+            text,
+            has_header=False,
+            separator="\t",
+            schema=dict.fromkeys(names, pl.String),
+            columns=[names.index(name) for name in wanted],
+            null_values=[""],
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    regular = _count(text, "\n") == rows.height and _count(text, "\t") == rows.height * (len(names) - 1)
+    return rows if regular else None
+
+
+def _irregular(text: bytes, names: list[str], wanted: list[str], path: Path, reject: Reject) -> pl.DataFrame:
+    import pyarrow as pa
+    from pyarrow import csv
+
+    def skip(row: csv.InvalidRow) -> str:
+        reject(path.name, f"the row does not have {row.expected_columns} fields", [row.text])
+        return "skip"
+
+    try:
+        table = csv.read_csv(
+            pa.py_buffer(text),
+            csv.ReadOptions(column_names=names, block_size=len(text) + 1, use_threads=False),
+            csv.ParseOptions(delimiter="\t", newlines_in_values=True, invalid_row_handler=skip),
+            csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, pa.string()),
+                include_columns=wanted,
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except (pa.ArrowInvalid, UnicodeError) as error:
+        raise AtlasError(f"{path} is not tab-separated UTF-8 ({str(error)[:200]}). Download it again.") from error
+    return pl.DataFrame(table)
