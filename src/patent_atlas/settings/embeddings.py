@@ -26,8 +26,8 @@ class GraphSettings(Section):
 
     dimensions: int = Field(384, ge=8, le=2048)
     """The length of each vector."""
-    epochs: int | None = Field(None, ge=1)
-    """How many times training passes over the triplets. Unset, it follows the size of the graph."""
+    epochs: int = Field(8, ge=1)
+    """How many times training passes over the triplets."""
     seed: int = Field(0, ge=0, lt=2**32)
     """The random seed."""
     retrain_share: float = Field(0.1, ge=0, le=1)

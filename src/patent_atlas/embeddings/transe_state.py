@@ -1,0 +1,41 @@
+"""A TransE model (Bordes et al., 2013) in 16-bit fixed point, and the constants that its trainers share."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from patent_atlas.store.vectors import Floats
+
+UNIT = 1 / 4096
+"""The value of one step of a coordinate. Sixteen bits then span -8 to 8; trained coordinates stay within about 4."""
+LIMIT = 32767
+BATCH = 128
+NEGATIVES = 64
+"""Each batch of triplets is scored against this many corrupted neighbours, in one matrix product."""
+ENTITY_RATE = 3.0
+RELATION_RATE = 1.0
+
+
+@dataclass(frozen=True)
+class TransE:
+    """A patent plus `relation` lies near its neighbours. For <inventor, write, patent> that is minus `write`."""
+
+    table: NDArray[np.int16]
+    relation: Floats
+    unit: float = UNIT
+
+    def vectors(self, rows: Any) -> Floats:
+        """The vectors of some entities."""
+        return np.multiply(self.table[rows], self.unit, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class State:
+    """All that training changes. Each `squares` is Adagrad's running sum of squared gradients, one number a row."""
+
+    table: NDArray[np.int16]
+    squares: Floats
+    relation: Floats
+    relation_squares: Floats
