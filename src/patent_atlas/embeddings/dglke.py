@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterable
+from contextlib import ExitStack
 from importlib.resources import files
 from pathlib import Path
 
@@ -16,20 +17,22 @@ from patent_atlas.embeddings.transe_state import LIMIT, TransE
 from patent_atlas.errors import AtlasError
 from patent_atlas.progress import log
 from patent_atlas.settings.embeddings import GraphSettings
+from patent_atlas.store.files import replacing
 
 FILES = ("entities.tsv", "relations.tsv", "train.tsv")
 ENVIRONMENT = files(__package__) / "data" / "dglke-environment.yml"
+LOG = "dglke.log"
 BLOCK = 100_000
 
 
 def write_files(folder: Path, entities: pl.Series, relation: str, edges: Iterable[Rows]) -> None:
     """Write the names of the entities, the relation, and each block of (head, tail) numbers."""
     names = entities.cast(pl.String).str.replace_all(r"\p{Cc}", " ").to_frame("name").with_row_index()
-    names.select("name", "index").write_csv(
-        folder / FILES[0], separator="\t", include_header=False, quote_style="never"
-    )
-    (folder / FILES[1]).write_text(f"{relation}\t0\n", encoding="utf-8")
-    with (folder / FILES[2]).open("wb") as file:
+    with ExitStack() as stack:
+        paths = [stack.enter_context(replacing(folder / name)) for name in FILES]
+        names.select("name", "index").write_csv(paths[0], separator="\t", include_header=False, quote_style="never")
+        paths[1].write_text(f"{relation}\t0\n", encoding="utf-8")
+        file = stack.enter_context(paths[2].open("wb"))
         for block in edges:
             rows = pl.DataFrame({"head": block[:, 0], "relation": np.zeros(len(block), np.int8), "tail": block[:, 1]})
             rows.write_csv(file, separator="\t", include_header=False)
@@ -56,6 +59,7 @@ def train(graph: Graph, settings: GraphSettings, scratch: Path, root: Path) -> T
         errors="replace",
         check=False,
     )
+    (scratch / LOG).write_text(ended.stdout, encoding="utf-8")
     saved = [next(scratch.glob(f"saved/*/*_{part}.npy"), None) for part in ("entity", "relation")]
     # A worker of DGL-KE can die without failing the program, which then saves untrained vectors.
     if ended.returncode or "Traceback" in ended.stdout or None in saved:
