@@ -15,14 +15,13 @@ from patent_atlas.terms.tokens import Tokenizer
 def count_concepts(texts: Sequence[str | None] | pl.Series) -> pl.DataFrame:
     """`concept` and its `count` of occurrences, commonest first. A concept is written with its head in the singular."""
     reading = Tokenizer(built_in("stop_everywhere")).read(texts)
-    inside, ends = noun_phrases(reading.kinds)
+    inside, nouns = noun_phrases(reading.kinds)
     # In "a ratchet and pawl unit", one determiner serves both nouns, so they modify the same head.
     kinds, member = np.pad(reading.kinds, 2), np.pad(inside, 2)
     shared = (kinds[:-4] == Kind.DETERMINER) & member[1:-3] & (reading.kinds == Kind.AND) & member[3:-1] & member[4:]
     inside |= shared
-    ends[:-1] &= ~shared[1:]
     opens = np.flatnonzero(inside & ~member[1:-3] & ~np.roll(shared, 1) & ~shared)
-    last = np.flatnonzero(ends)
+    last = np.flatnonzero(nouns & ~np.append(inside[1:], False))
     first = opens[np.searchsorted(opens, last, side="right") - 1]
     first, lengths = first[last > first], (last - first + 1)[last > first]
     tokens = reading.tokens[ranges(first, lengths)]

@@ -12,7 +12,7 @@ OUTSIDE, MODIFIER, NOUN = range(3)
 
 
 def role(before: Kind, word: Kind, after: Kind) -> int:
-    """Whether a word stands outside a noun phrase, can only modify in one, or can end one."""
+    """Whether a word stands outside a noun phrase, can only modify in one, or is a noun."""
     if word < Kind.NOUN or word == Kind.ADVERB:
         return OUTSIDE
     opened = before in (Kind.DETERMINER, Kind.ADJECTIVE)
@@ -33,9 +33,9 @@ def role(before: Kind, word: Kind, after: Kind) -> int:
                 return MODIFIER
             inside = before == Kind.DETERMINER
         case Kind.VERB_ING:  # "the outer casing", "light emitting diode", "machine learning,"
-            closes = after in (Kind.PUNCTUATION, Kind.AUXILIARY, Kind.AND)
-            inside = opened or (before == Kind.NOUN and (continues or closes))
-            inside |= before in (Kind.PUNCTUATION, Kind.VERB_ING) and continues
+            if continues and (opened or before in (Kind.NOUN, Kind.PUNCTUATION, Kind.VERB_ING)):
+                return MODIFIER
+            inside = opened or (before == Kind.NOUN and after in (Kind.PUNCTUATION, Kind.AUXILIARY, Kind.AND))
         case _:
             inside = True
     return NOUN if inside else OUTSIDE
@@ -47,9 +47,7 @@ def _role_table() -> NDArray[np.uint8]:
 
 
 def noun_phrases(kinds: NDArray[np.uint8]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which words lie in a noun phrase, and which end one."""
+    """Which words lie in a noun phrase, and which of those are nouns."""
     padded = np.pad(kinds, 1).astype(np.uint16)
     roles = _role_table().take((padded[:-2] * len(Kind) + padded[1:-1]) * len(Kind) + padded[2:])
-    ends = roles == NOUN
-    ends[:-1] &= roles[1:] == OUTSIDE
-    return roles != OUTSIDE, ends
+    return roles != OUTSIDE, roles == NOUN

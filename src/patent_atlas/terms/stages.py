@@ -22,6 +22,7 @@ _MODULES = {
     "term_series": "series",
     "term_trends": "trending",
 }
+_QUERIED = ("term_series", "reduced_features", "tfidf_matrix", "families", "patents", "assignees", "classifications")
 
 
 def _build(task: Task) -> None:
@@ -160,5 +161,21 @@ STAGES: tuple[Stage, ...] = (
             "terms": "The features that they use. The arrays term_ids and counts list them, month by month.",
         },
         check=_check_series,
+    ),
+    Stage(
+        name="term_trends",
+        meaning="The popular, emerging and declining lists, and in `fits` the damped trend of every admitted term.",
+        build=_build,
+        reads=dict.fromkeys(_QUERIED, WHOLE),
+        pins=_QUERIED,
+        settings=list_settings,
+        schema={
+            "kind": "popular, emerging or declining.",
+            "index": "The emergence index: share, porter or net-growth.",
+            "rank": "The place on that list, from 1.",
+            "term": "The term, as its patents most often spell it.",
+            "score": "Its score; higher is stronger on every list.",
+        },
+        check=_check_trends,
     ),
 )

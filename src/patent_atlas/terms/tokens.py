@@ -20,13 +20,15 @@ from patent_atlas.terms.lexicon import Kind
 
 FORM_SHIFT = 4
 """A stored token is form << 4 | run << 2 | phrase. `run` counts the words back to a stop word or punctuation, and
-`phrase` the words of the noun phrase that the token ends, or is 0. Both stop at 3."""
+`phrase` back to the start of its noun phrase if it is a noun, or is 0. Both stop at 3."""
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 """A term's key is the key of all but its last word, times this, plus the key of that word."""
 
-_PIECE = re.compile(r"\w\w?(?:/\w\w?)+(?!\w)|\w+(?:(?:-|(?<=\d)\.(?=\d))\w+)*|[^\w\s]")
+_PIECE = re.compile(r"&\w+;|\.[a-z]+\.|\w\w?(?:/\w\w?)+(?!\w)|\w+(?:(?:-|(?<=\d)\.(?=\d))\w+)*|[^\w\s]")
 _MARKUP = re.compile(r"</?[a-z]+>|\.su[bp]\.|['’]s\b|(?<=\w)['’](?=\w)|[\"“”®™\u00ad]")
-_PREFIXES = frozenset("anti bio inter intra micro multi nano non poly post pre pseudo self semi sub tri ultra".split())
+_PREFIXES = frozenset(
+    "anti bio inter intra micro multi nano non omni poly post pre pseudo self semi sub tri ultra".split()
+)
 _CACHED = 1 << 19
 
 
@@ -88,8 +90,8 @@ class Tokenizer:
         """The distinct words, the content words as stored tokens, and where each text's tokens start."""
         reading = self.read(texts)
         content = reading.kinds >= Kind.NOUN
-        inside, ends = noun_phrases(reading.kinds)
-        flags = _depth(content) << 2 | _depth(inside) * ends
+        inside, nouns = noun_phrases(reading.kinds)
+        flags = _depth(content) << 2 | _depth(inside) * nouns
         kept = np.flatnonzero(content)
         tokens = reading.tokens.take(kept).view(np.uint32) << FORM_SHIFT | flags.take(kept)
         return reading.words, tokens, np.searchsorted(kept, reading.offsets)
@@ -121,7 +123,7 @@ class Tokenizer:
         base = lexicon.lemma(word)
         if word in self.stop or base in self.stop:
             return Word(word, 0, lexicon.STOP_KINDS.get(word, Kind.OTHER_STOP))
-        if (len(word) == 1 and word.isascii()) or not any(map(str.isalpha, word)):
+        if (len(word) == 1 and word.isascii()) or word[0] in "&." or not any(map(str.isalpha, word)):
             return _BREAK
         root = (self.stem(base) if self.stem else base).replace("-", "")
         return Word(word.replace("_", " "), xxhash.xxh3_64_intdigest(root.encode()), lexicon.kind(word))
