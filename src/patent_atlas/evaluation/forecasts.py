@@ -33,7 +33,7 @@ class Trial(NamedTuple):
 
 def scaled_errors(trial: Trial, point: NDArray[Any]) -> NDArray[np.float64]:
     """Absolute errors over the mean one-period change before the origin. NaN for a series that never changed."""
-    scale = np.abs(np.diff(trial.past.counts, axis=0)).mean(axis=0)
+    scale = np.abs(np.diff(trial.past.counts[-trial.past.memory :], axis=0)).mean(axis=0)
     return np.asarray(np.abs(point - trial.outcome) / np.where(scale > 0, scale, np.nan))
 
 

@@ -43,8 +43,8 @@ class TermSettings(Section):
     """The effective number of assignees that an emerging or declining term needs, where the corpus has assignees."""
     word_vectors: str | None = None
     """A GloVe, word2vec or fastText file for --like. Unset, --like uses the sentence encoder."""
-    min_likeness: float = Field(0.45, ge=-1, le=1)
-    """The cosine that a term must reach with one of the --like phrases."""
+    min_likeness: float | None = Field(None, ge=-1, le=1)
+    """The cosine that a term must reach with a --like phrase. Unset: 0.4 for the encoder, 0.6 for word vectors."""
 
     @property
     def admission(self) -> int:

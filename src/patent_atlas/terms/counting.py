@@ -1,67 +1,67 @@
 """The `term_counts` stage: one year's text as tokens, from which its terms and their counts follow by position."""
 
-from functools import cached_property
+import threading
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from patent_atlas.store.output import Output
 from patent_atlas.store.stage import Task
 from patent_atlas.store.tables import in_scope
-from patent_atlas.terms.arrays import in_threads, offsets_of, ranges
-from patent_atlas.terms.lexicon import Kind
-from patent_atlas.terms.tokens import FORM_SHIFT, Word, term_keys, tokenizer
+from patent_atlas.terms import kernels
+from patent_atlas.terms.arrays import in_threads, offsets_of
+from patent_atlas.terms.tokens import FORM_SHIFT, Chunks, Tokenizer
 
-_BATCH = 10_000
+_BATCH = 4000
+_MOST_CHUNKS = 3_000_000
+_remembered = threading.local()
+
+
+class BulkTokenizer(Tokenizer):
+    """Finds chunks in compiled code, by their hashes, so that Python sees only the new ones."""
+
+    size = 0
+    _table = np.zeros((0, 2), np.uint64)
+
+    def _number(self, texts: pl.Series) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        text = texts.str.join("").cast(pl.Binary).item()
+        bounds = offsets_of(texts.str.len_bytes().to_numpy())
+        codes, offsets, new, self._table = kernels.number_chunks(
+            np.frombuffer(text, np.uint8), bounds, self._table, self.size
+        )
+        for start, end in new.tolist():
+            self._add_chunk(text[start:end].decode())
+        self.size += len(new)
+        return codes, offsets
+
+
+def _tokenizer(rules: Mapping[str, Any]) -> BulkTokenizer:
+    """Last year's tokenizer, which knows most of this year's words, unless it has grown large."""
+    if getattr(_remembered, "rules", None) != rules or _remembered.tokenizer.size > _MOST_CHUNKS:
+        _remembered.rules, _remembered.tokenizer = rules, BulkTokenizer.of(rules)
+    tokenizer: BulkTokenizer = _remembered.tokenizer
+    return tokenizer
 
 
 def build(task: Task) -> None:
     rules = task.stage.settings(task.project)
     text = pl.concat_str("title", "abstract", separator=" . ", ignore_nulls=True)
     texts = task.read("patents").scan().select(pl.when(in_scope(rules["types"])).then(text)).collect().to_series()
-    size = min(_BATCH, task.project.settings.build.chunk_rows)
-    batches = (texts.slice(start, size) for start in range(0, len(texts), size))
-    forms: dict[Word, int] = {}
-    parts, lengths = [np.zeros(0, np.uint32)], [np.zeros(0, np.int64)]
-    for words, tokens, offsets in in_threads(tokenizer(rules).encode, batches):
-        ids = [forms.setdefault(word, len(forms)) if word.kind >= Kind.NOUN else 0 for word in words]
-        shifted = np.array(ids, np.uint32) << FORM_SHIFT
-        parts.append(shifted.take(tokens >> FORM_SHIFT) | tokens & (1 << FORM_SHIFT) - 1)
-        lengths.append(np.diff(offsets))
-    tokens, sizes = np.concatenate(parts), np.concatenate(lengths)
-    spellings = pl.Series([word.form for word in forms], dtype=pl.String)
+    size, tokenizer = min(_BATCH, task.project.settings.build.chunk_rows), _tokenizer(rules)
+    _remembered.rules = None  # A tokenizer that is interrupted midway is not used again.
+    batches = (tokenizer.read(texts.slice(start, size)) for start in range(0, len(texts) or 1, size))
+    parts = list(in_threads(Chunks.encode, batches))
+    _remembered.rules = rules
+    tokens, sizes = np.concatenate([part[0] for part in parts]), np.concatenate([np.diff(part[1]) for part in parts])
+    # Words are numbered again as they appear in this year, so the output does not depend on the years before.
+    words = kernels.renumber(tokens, len(tokenizer.forms), FORM_SHIFT)
+    spellings = pl.Series([tokenizer.forms[word] for word in words.tolist()], dtype=pl.String)
     task.out.write_array("tokens", tokens)
     task.out.write_array("offsets", offsets_of(sizes))
-    task.out.write_array("word_keys", np.array([word.key for word in forms], np.uint64))
+    task.out.write_array("word_keys", np.array(tokenizer.keys)[words])
     task.out.write_array("spellings", np.frombuffer(spellings.str.join("").item().encode(), np.uint8))
     task.out.write_array("spelling_offsets", offsets_of(spellings.str.len_bytes().to_numpy()))
     task.out.rows = len(texts)
-    task.out.meta.update(documents=int(np.count_nonzero(sizes)), words=len(tokens), distinct_words=len(forms))
-
-
-class YearTokens:
-    """Reads one `term_counts` output."""
-
-    def __init__(self, output: Output) -> None:
-        self.output = output
-        self.tokens, self.offsets, self.word_keys = map(output.array, ("tokens", "offsets", "word_keys"))
-
-    def rows(self, rows: NDArray[Any]) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-        """The tokens of these rows, end to end, and how many each row has."""
-        lengths = self.offsets[rows + 1] - self.offsets[rows]
-        return self.tokens[ranges(self.offsets[rows], lengths)], lengths
-
-    def keys(self, tokens: NDArray[np.uint32], max_words: int) -> NDArray[np.uint64]:
-        """The keys of the terms that end at each of these tokens."""
-        return term_keys(self.word_keys.take(tokens >> FORM_SHIFT), tokens, max_words)
-
-    def spell(self, forms: list[int]) -> str:
-        """Words as they were written, in lower case."""
-        text, offsets = self._spellings
-        return " ".join(text[offsets[form] : offsets[form + 1]].tobytes().decode() for form in forms)
-
-    @cached_property
-    def _spellings(self) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
-        return self.output.array("spellings"), self.output.array("spelling_offsets")
+    task.out.meta.update(documents=int(np.count_nonzero(sizes)), words=len(tokens), distinct_words=len(words))

@@ -17,7 +17,7 @@ MAX_STEPS = 120
 _SEASON_YEARS = 8
 _MEMORY_YEARS = 15
 _POISSON = 0.25
-"""The variance of the square root of a Poisson count."""
+"""The variance of the square root of a Poisson count. A long run of zeros cannot make the noise seem smaller."""
 _GRID = smoothing.grid([0.05, 0.25, 0.5, 1.0, 2.0], [0.01, 0.03, 0.1], [0.9, 0.97, 1.0])
 
 
@@ -27,6 +27,11 @@ class History(NamedTuple):
     counts: Values
     totals: Values
     seasons: int
+
+    @property
+    def memory(self) -> int:
+        """How many of the latest periods a model is fitted to."""
+        return _MEMORY_YEARS * self.seasons
 
 
 class Forecast(NamedTuple):
@@ -70,7 +75,7 @@ def _squares(roots: Values) -> Values:
 
 def _averaged(roots: Values, variance: Values, steps: int) -> tuple[Values, Values]:
     """Forecast means and variances, averaged over a grid of damped trends in proportion to their likelihoods."""
-    objective, scale, state = smoothing.likelihood(roots, variance, _GRID, floor=_POISSON / 10)
+    objective, scale, state = smoothing.likelihood(roots, variance, _GRID, floor=_POISSON)
     weights = np.exp(objective.min(axis=0) - objective)
     weights /= weights.sum(axis=0)
     means, variances = [], []
@@ -81,22 +86,20 @@ def _averaged(roots: Values, variance: Values, steps: int) -> tuple[Values, Valu
     return np.array(means), np.array(variances)
 
 
-def _exposure(totals: Values) -> Values:
-    """Each period's total against that of the last few that have any."""
-    return np.asarray(totals / (totals[totals > 0][-4:].mean() if totals.any() else 1))
+def _unit(totals: Values) -> float:
+    """The total that counts as unit exposure: the mean of the last few periods that have any."""
+    return float(totals[totals > 0][-4:].mean()) if totals.any() else 1.0
 
 
 def state_space(history: History, steps: int, z: float) -> Forecast:
     """The forecast of a term's share of the corpus, times the forecast of the corpus with its seasons."""
-    memory = _MEMORY_YEARS * history.seasons
-    counts, exposure = history.counts[-memory:], _exposure(history.totals[-memory:])
-    totals = history.totals[-memory:]
-    season = seasonal_factors(totals, history.seasons, steps)
-    share, share_variance = _averaged(*_roots(counts, exposure), steps)
+    counts, totals = history.counts[-history.memory :], history.totals[-history.memory :]
+    unit, season = _unit(totals), seasonal_factors(totals, history.seasons, steps)
+    share, share_variance = _averaged(*_roots(counts, totals / unit), steps)
     # In a busy corpus an empty period is a gap in the data; in a thin one it is a true zero.
     known = (totals > 0) | (totals.mean() < 10)
     size, size_variance = _averaged(*_roots(totals[:, None], season[:-steps] * known), steps)
-    scale = _squares(size) * season[-steps:, None] * exposure.sum() / max(totals.sum(), 1)
+    scale = _squares(size) * season[-steps:, None] / unit
     spread = z * np.sqrt(share_variance + share**2 * size_variance / np.maximum(size, 1) ** 2)
     return Forecast(*(_squares(roots) * scale for roots in (share, share - spread, share + spread)))
 
@@ -104,7 +107,9 @@ def state_space(history: History, steps: int, z: float) -> Forecast:
 def naive(history: History, steps: int, z: float) -> Forecast:
     """The last count, with the intervals of a random walk."""
     point = np.repeat(history.counts[-1:], steps, axis=0)
-    spread = z * np.sqrt(np.outer(np.arange(1, steps + 1), (np.diff(history.counts, axis=0) ** 2).mean(axis=0)))
+    spread = z * np.sqrt(
+        np.outer(np.arange(1, steps + 1), (np.diff(history.counts[-history.memory :], axis=0) ** 2).mean(axis=0))
+    )
     return Forecast(point, point - spread, point + spread)
 
 
@@ -116,7 +121,7 @@ def _each_series(history: History, steps: int, z: float, predict: Callable[[Any]
     variance = np.zeros_like(point)
     with warnings.catch_warnings(action="ignore"):  # Short counts often leave an optimiser at a bound, harmlessly.
         for column in np.flatnonzero(np.ptp(history.counts, axis=0)):
-            series = pd.Series(history.counts[-_MEMORY_YEARS * history.seasons :, column])
+            series = pd.Series(history.counts[-history.memory :, column])
             point[:, column], variance[:, column] = predict(series)
     return Forecast(point, point - z * np.sqrt(variance), point + z * np.sqrt(variance))
 
@@ -161,9 +166,14 @@ def predict(history: History, steps: int, model: str = "state-space", level: flo
     return Forecast(*np.maximum(found, 0))
 
 
+def _smooth(counts: Values, exposure: Values, memory: int) -> Values:
+    roots, variance = _roots(counts, exposure)
+    best = smoothing.likelihood(roots[-memory:], variance[-memory:], _GRID, floor=_POISSON)[0].argmin(axis=0)
+    return _squares(smoothing.smooth(roots, variance, smoothing.Model(*(field[best, 0] for field in _GRID)))[0])
+
+
 def smoothed(history: History) -> Values:
     """Each series without its noise and seasons: its smoothed share, times the smoothed size of the corpus."""
-    season = seasonal_factors(history.totals, history.seasons, 0)
-    share = smoothing.fit(*_roots(history.counts, _exposure(history.totals))).level
-    size = smoothing.fit(*_roots(history.totals[:, None], season)).level
-    return np.asarray(_squares(share) * _squares(size) * _exposure(history.totals).sum() / max(history.totals.sum(), 1))
+    unit, season = _unit(history.totals), seasonal_factors(history.totals, history.seasons, 0)
+    share = _smooth(history.counts, history.totals / unit, history.memory)
+    return share * _smooth(history.totals[:, None], season, history.memory) / unit

@@ -71,7 +71,11 @@ def term_graph(
         for other in others:
             together = _common(patents(term), patents(other))
             weight = float(npmi(together, len(patents(term)), len(patents(other)), total))
-            if together >= 2 and weight > 0 and not _nested(names[term], names[other]):
+            if (
+                together >= 2 + (len(patents(term)) >= 30)
+                and weight > 0
+                and not _overlapping(names[term], names[other])
+            ):
                 found.append((term, other, together, weight))
         found.sort(key=lambda link: -link[3])
         listed, new = [link for link in found if link[1] in ranks], [link for link in found if link[1] not in ranks]
@@ -94,9 +98,10 @@ def _common(one: NDArray[Any], other: NDArray[Any]) -> int:
     return int(np.count_nonzero(many.take(np.searchsorted(many, few), mode="clip") == few))
 
 
-def _nested(one: str, other: str) -> bool:
-    few, many = sorted(({lemma(word) for word in label.split()} for label in (one, other)), key=len)
-    return few <= many
+def _overlapping(*labels: str) -> bool:
+    """Whether one of two terms lies in the other or runs on from it, so that they appear together trivially."""
+    short, long = sorted(([lemma(word) for word in label.split()] for label in labels), key=len)
+    return set(short) <= set(long) or short[0] in long[1:] or long[0] in short[1:]
 
 
 def as_network(graph: Graph) -> Any:

@@ -112,4 +112,4 @@ def top_assignees(
     )
     best = firms.sort("families", "assignee", descending=[True, False]).head(top)
     rank = pl.int_range(1, pl.len() + 1).alias("rank")
-    return best.select(rank, "assignee", "families", share=pl.col("families") / len(positions))
+    return best.select(rank, "assignee", "families", percent=100 * pl.col("families") / len(positions))

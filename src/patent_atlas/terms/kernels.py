@@ -1,4 +1,7 @@
-"""The compiled loops of the global term stages. Queries never import this module."""
+"""The compiled loops of the term stages. Queries never import this module.
+
+They are written as plain loops because array expressions and slice assignments take seconds each to compile.
+"""
 
 from typing import Any
 
@@ -11,12 +14,87 @@ _compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
 @_compiled
+def _longest(offsets: Array) -> int:
+    longest = 0
+    for index in range(len(offsets) - 1):
+        longest = max(longest, offsets[index + 1] - offsets[index])
+    return longest
+
+
+@_compiled
+def _slot(table: Array, key: int) -> int:
+    """Where a key is, or belongs, in a hash table with rows of (key, value)."""
+    slot = np.int64(key >> np.uint64(32)) & (len(table) - 1)
+    while table[slot, 0] != key and table[slot, 0] != 0:
+        slot = (slot + 1) & (len(table) - 1)
+    return slot
+
+
+@_compiled
+def _doubled(table: Array) -> Array:
+    larger = np.zeros((max(2 * len(table), 1 << 12), 2), np.uint64)
+    for row in range(len(table)):
+        if table[row, 0]:
+            slot = _slot(larger, table[row, 0])
+            larger[slot, 0], larger[slot, 1] = table[row, 0], table[row, 1]
+    return larger
+
+
+@_compiled
+def number_chunks(text: Array, bounds: Array, table: Array, known: int) -> tuple[Array, Array, Array, Array]:
+    """Number the runs of non-spaces in texts that each end in a space, given a table of the `known` ones.
+
+    Returns the numbers, where each text's start, the bounds of each new run in `text`, and the table.
+    """
+    codes, new = np.empty(len(text) // 2, np.int32), np.empty((len(text) // 2, 2), np.int64)
+    offsets, count, added = np.zeros(len(bounds), np.int64), 0, 0
+    longest = _longest(bounds) // 2 + 1
+    keys, ends, starts = np.empty(longest, np.uint64), np.empty(longest, np.int64), np.empty(longest + 1, np.int64)
+    for document in range(len(bounds) - 1):
+        # Word lengths defeat branch prediction, so this loop has no branches.
+        size, state, inside, starts[0] = 0, np.uint64(0), False, bounds[document]
+        for place in range(bounds[document], bounds[document + 1]):
+            byte = text[place]
+            space = (byte == 32) | ((byte >= 9) & (byte <= 13))
+            keys[size], ends[size] = state, place
+            size += inside & space
+            starts[size] = place + 1 if space else starts[size]
+            mixed = ((state ^ (state >> np.uint64(29))) + np.uint64(byte + 1)) * np.uint64(0x9E3779B97F4A7C15)
+            state, inside = np.uint64(0) if space else mixed, not space
+        while 2 * (known + added + size) >= len(table):
+            table = _doubled(table)
+        for index in range(size):
+            key = keys[index] | np.uint64(1)
+            slot = _slot(table, key)
+            if table[slot, 0] == 0:
+                table[slot, 0], table[slot, 1] = key, known + added
+                new[added, 0], new[added, 1] = starts[index], ends[index]
+                added += 1
+            codes[count + index] = table[slot, 1]
+        count += size
+        offsets[document + 1] = count
+    return codes[:count], offsets, new[:added], table
+
+
+@_compiled
+def renumber(tokens: Array, forms: int, shift: int) -> Array:
+    """Number the forms of `tokens` from 0 in order of appearance, in place. Returns their old numbers."""
+    numbers, old, count = np.full(forms, -1, np.int32), np.empty(forms, np.int32), 0
+    for index, token in enumerate(tokens):
+        form = token >> shift
+        if numbers[form] < 0:
+            numbers[form], old[count] = count, form
+            count += 1
+        tokens[index] = numbers[form] << shift | token & (1 << shift) - 1
+    return old[:count]
+
+
+@_compiled
 def _table_size(offsets: Array, rows: int) -> int:
     """A power of two with room for twice the terms of the longest document."""
-    size = 1024
-    for document in range(len(offsets) - 1):
-        while size < 2 * rows * (offsets[document + 1] - offsets[document]):
-            size *= 2
+    size, needed = 1024, 2 * rows * _longest(offsets)
+    while size < needed:
+        size *= 2
     return size
 
 
@@ -51,9 +129,10 @@ def merge_counts(keys: Array, counts: Array, other_keys: Array, other_counts: Ar
         merged[size] = min(keys[left], other_keys[right])
         totals[size] = counts[left] * first + other_counts[right] * second
         left, right, size = left + first, right + second, size + 1
-    for rest, rest_counts in ((keys[left:], counts[left:]), (other_keys[right:], other_counts[right:])):
-        merged[size : size + len(rest)], totals[size : size + len(rest)] = rest, rest_counts
-        size += len(rest)
+    for index in range(left, len(keys)):
+        merged[size], totals[size], size = keys[index], counts[index], size + 1
+    for index in range(right, len(other_keys)):
+        merged[size], totals[size], size = other_keys[index], other_counts[index], size + 1
     return merged[:size], totals[:size]
 
 
@@ -158,7 +237,7 @@ def phrase_uses(offsets: Array, postings: Array) -> Array:
 def weight_moments(offsets: Array, postings: Array, idf: Array, scales: Array) -> Array:
     """For each term, the sums of w, w^2 and w ln w over its tf-idf weights. `scales` is 1 / norm, or 0 to skip."""
     sums = np.zeros((3, len(idf)))
-    weights = np.empty(np.diff(offsets).max() if len(idf) else 0, np.float32)
+    weights = np.empty(_longest(offsets), np.float32)
     for term in range(len(idf)):
         cells = postings[offsets[term] : offsets[term + 1]]
         for cell in range(len(cells)):

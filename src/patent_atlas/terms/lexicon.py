@@ -40,18 +40,16 @@ _TAGS = {
     "VBZ": Kind.VERB_S,
     "VBG": Kind.VERB_ING,
 }
-_IRREGULAR = dict(
-    pair.split(">")
-    for pair in (
-        "analyses>analysis antennae>antenna apices>apex axes>axis bacteria>bacterium biases>bias buses>bus "
-        "busses>bus characteristics>characteristic children>child cpus>cpu criteria>criterion diagnoses>diagnosis "
-        "dies>die feet>foot foci>focus formulae>formula fungi>fungus gases>gas gpus>gpu halves>half helices>helix "
-        "hypotheses>hypothesis indices>index knives>knife leaves>leaf lenses>lens loci>locus matrices>matrix "
-        "means>means media>medium men>man menus>menu mice>mouse nuclei>nucleus phenomena>phenomenon "
-        "prostheses>prosthesis radii>radius series>series shelves>shelf species>species spectra>spectrum "
-        "stimuli>stimulus syntheses>synthesis teeth>tooth vertebrae>vertebra vertices>vertex women>woman"
-    ).split()
+_PLURALS = (
+    "analyses>analysis antennae>antenna apices>apex axes>axis bacteria>bacterium biases>bias buses>bus "
+    "busses>bus characteristics>characteristic children>child cpus>cpu criteria>criterion diagnoses>diagnosis "
+    "dies>die feet>foot foci>focus formulae>formula fungi>fungus gases>gas gpus>gpu halves>half helices>helix "
+    "hypotheses>hypothesis indices>index knives>knife leaves>leaf lenses>lens loci>locus matrices>matrix "
+    "means>means media>medium men>man menus>menu mice>mouse nuclei>nucleus phenomena>phenomenon "
+    "prostheses>prosthesis radii>radius series>series shelves>shelf species>species spectra>spectrum "
+    "stimuli>stimulus syntheses>synthesis teeth>tooth vertebrae>vertebra vertices>vertex women>woman"
 )
+_IRREGULAR = dict(pair.split(">") for pair in _PLURALS.split())
 
 
 def lexicon_file() -> Path:
@@ -82,7 +80,7 @@ def lemma(word: str) -> str:
         return word
     if word.endswith("ics"):
         return word[:-1] if tags.get(word[:-1]) == "NN" else word
-    if word.endswith("ies") and word[:-1] not in tags:
+    if word.endswith("ies") and len(word) > 4 and (word[:-3] + "y" in tags or word[:-1] not in tags):
         return word[:-3] + "y"
     if word.endswith("sses"):
         return word[:-2]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Encode = Callable[[list[str]], NDArray[Any]]
 Likeness = Callable[[list[str]], NDArray[np.bool_]]
+ENCODER_LIKENESS, WORD_LIKENESS = 0.4, 0.6
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 
 
@@ -60,7 +61,8 @@ def likeness(
 ) -> Likeness:
     """A test of which terms reach the cosine `threshold` with one of `phrases`."""
     settings = project.settings.terms
-    least = settings.min_likeness if threshold is None else threshold
+    usual = WORD_LIKENESS if vectors or settings.word_vectors else ENCODER_LIKENESS
+    least = next(value for value in (threshold, settings.min_likeness, usual) if value is not None)
     if vectors or settings.word_vectors:
         path = Path(vectors).expanduser().absolute() if vectors else project.resolve(settings.word_vectors or "")
         encode = word_vector_encoder(path)

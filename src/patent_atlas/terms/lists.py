@@ -49,7 +49,11 @@ def ranked_terms(
         if rows.height and not rows["significant"].any():
             log.info("None of these changes is larger than chance would give among so many terms.")
     if not rows.height:
-        remedy = "Try other words or a lower --likeness." if like else "There may be too few documents to tell."
+        remedy = (
+            "Try other words or a lower --likeness."
+            if like
+            else "Among few documents, a lower terms.caution shows weaker signs."
+        )
         log.info("No %s term matches. %s", kind, remedy)
     return rows
 

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from patent_atlas.store.output import Output
 from patent_atlas.terms.arrays import in_threads, offsets_of, owners, ranges
-from patent_atlas.terms.counting import YearTokens
-from patent_atlas.terms.tokens import FORM_SHIFT, term_keys, tokenizer
+from patent_atlas.terms.tokens import FORM_SHIFT, Tokenizer, term_keys
+from patent_atlas.terms.yearly import YearTokens
 
 POSTING = np.dtype([("position", "<u4"), ("count", "<u2"), ("use", "<u2")])
 """`use` is twice the occurrences that no longer term covers, plus 1 if any occurrence ends a noun phrase."""
@@ -57,8 +57,9 @@ class TermMatrix:
 
     def count(self, texts: Sequence[str]) -> Sparse:
         """The occurrences of each term in free texts."""
-        words, tokens, offsets = tokenizer(self._rules()).encode(texts)
-        word_keys = np.array([word.key for word in words], np.uint64)[tokens >> FORM_SHIFT]
+        tokenizer = self._tokenizer()
+        tokens, offsets = tokenizer.read(texts).encode()
+        word_keys = np.array(tokenizer.keys)[tokens >> FORM_SHIFT]
         return self._count(owners(np.diff(offsets)), term_keys(word_keys, tokens, self.max_words), len(texts))
 
     def postings(self, term_id: int) -> tuple[NDArray[np.uint32], NDArray[np.uint16]]:
@@ -92,7 +93,7 @@ class TermMatrix:
 
     def find(self, phrase: str) -> int | None:
         """The id of a term, in any of its inflections."""
-        found = int(self._ids(np.array([tokenizer(self._rules()).key(phrase) or 0], np.uint64))[0])
+        found = int(self._ids(np.array([self._tokenizer().phrase_keys([phrase])[0] or 0], np.uint64))[0])
         return found if found >= 0 else None
 
     def labels(self, term_ids: ArrayLike) -> list[str]:
@@ -127,8 +128,8 @@ class TermMatrix:
             tokens, lengths = self._years[index].rows(positions[places] - starts[index])
             yield self._years[index], np.repeat(places, lengths), tokens
 
-    def _rules(self) -> dict[str, Any]:
-        return next(iter(self.output.pinned("term_counts").values())).settings
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer.of(next(iter(self.output.pinned("term_counts").values())).settings)
 
     def _ids(self, keys: NDArray[np.uint64]) -> NDArray[np.int64]:
         if not len(self.keys):

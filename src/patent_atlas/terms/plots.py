@@ -47,13 +47,26 @@ def plot_series(series: pl.DataFrame, title: str | None = None, years: int = 20)
 
 
 def _layout(network: Any) -> dict[str, Any]:
-    """Places that keep linked terms close, with unconnected groups a little further apart than any linked pair."""
+    """Each connected group laid out by itself with links of about unit length, and the groups packed in rows."""
     import networkx as nx
 
-    hops = dict(nx.all_pairs_shortest_path_length(network))
-    distances = {one: {other: min(hops[one].get(other, 9), 5) ** 0.8 for other in network} for one in network}
-    start = nx.spring_layout(network, seed=0)
-    return dict(nx.kamada_kawai_layout(network, dist=distances, pos=start)) if len(network) > 2 else start
+    boxes = []
+    for members in nx.connected_components(network):
+        group = nx.Graph(nx.subgraph_view(network, filter_node=members.__contains__))
+        points = np.array(list(nx.kamada_kawai_layout(group, weight=None).values()))
+        points = points - points.mean(axis=0)
+        points = points @ np.linalg.svd(points)[2].T  # The long side lies flat.
+        at = dict(zip(group, points, strict=True))
+        points /= np.mean([np.linalg.norm(at[one] - at[other]) for one, other in group.edges] or 1)
+        boxes.append((list(group), points - points.min(axis=0), np.ptp(points, axis=0) + np.array([1.4, 0.7])))
+    width = math.sqrt(1.3 * sum(size.prod() for _, _, size in boxes))
+    places, left, top, height = {}, 0.0, 0.0, 0.0
+    for members, points, size in sorted(boxes, key=lambda box: -box[2][1]):
+        if left and left + size[0] / 2 > width:
+            left, top, height = 0.0, top - height, 0.0
+        places.update(zip(members, points + np.array([left, top - size[1]]), strict=True))
+        left, height = left + size[0], max(height, size[1])
+    return places
 
 
 def plot_graph(graph: Graph, title: str | None = None, neighbours: int = 4) -> Figure:
@@ -64,7 +77,8 @@ def plot_graph(graph: Graph, title: str | None = None, neighbours: int = 4) -> F
     places = _layout(network)
     figure = Figure(figsize=(13, 9.5))
     axes = figure.add_axes((0.02, 0.02, 0.96, 0.92))
-    axes.set(xlim=(-1.2, 1.2), ylim=(-1.08, 1.08))
+    corners = np.array([*places.values()] or [(0, 0)])
+    axes.set(**{f"{axis}lim": (ends.min() - 0.9, ends.max() + 0.9) for axis, ends in zip("xy", corners.T, strict=True)})
     axes.set_axis_off()
     figure.suptitle(title or ("" if nodes.height else "No terms"), parse_math=False)
     for source, target, _, weight in strongest.iter_rows():
@@ -89,7 +103,7 @@ def plot_graph(graph: Graph, title: str | None = None, neighbours: int = 4) -> F
                 parse_math=False,
                 zorder=4,
             )
-            box = label.get_window_extent()
+            box = label.get_window_extent().padded(2)
             if not box.count_overlaps(taken) or (rank and side < 0):
                 taken.append(box)
                 break

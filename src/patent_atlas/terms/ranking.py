@@ -97,12 +97,14 @@ def popular(
         ids = terms[which]
         owner, cells = matrix.gather(ids, mask)
         families = np.bincount(owner, minlength=len(ids))
-        rows = pl.DataFrame({"term_id": ids, "score": sums[ids], "families": families, "share": families / total})
+        rows = pl.DataFrame(
+            {"term_id": ids, "score": sums[ids], "families": families, "percent": 100 * families / total}
+        )
         listed = (families <= _share_limits(selection, ids) * total) | (families <= selection.index.settings.admission)
         return rows.filter(listed & _is_phrase(owner, cells, len(ids)))
 
     best = _best(selection, terms, sums[terms], examine, top, mask=mask, like=like)
-    return best.with_row_index("rank", 1).select(pl.col("rank").cast(pl.Int64), "term", "score", "families", "share")
+    return best.with_row_index("rank", 1).select(pl.col("rank").cast(pl.Int64), "term", "score", "families", "percent")
 
 
 @dataclass(frozen=True)
@@ -226,8 +228,8 @@ class Comparison:
                 "score": scores,
                 "recent": counts.recent.astype(np.int64),
                 "base": counts.base.astype(np.int64),
-                "recent_share": recent_share,
-                "base_share": base_share,
+                "recent_percent": 100 * recent_share,
+                "base_percent": 100 * base_share,
                 "assignees": effective if self._clustered and self._has_firms else np.full(len(terms), np.nan),
                 "evidence": evidence,
             }

@@ -1,5 +1,7 @@
 """The `term_series` stage: for each month, the families that use each feature; and each patent's firm."""
 
+from itertools import accumulate
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -13,19 +15,26 @@ from patent_atlas.terms.matrix import TermMatrix
 from patent_atlas.terms.periods import first_day
 
 
+def _first_named(task: Task, table: str, name: pl.Expr, wanted: NDArray[np.bool_]) -> pl.DataFrame:
+    """`position` and `name` of the first assignee or inventor of each wanted patent."""
+    sizes = [year.rows for year in task.read("tfidf_matrix").output.pinned("term_counts").values()]
+    years = []
+    for start, year in zip(accumulate(sizes, initial=0), task.years(table).values(), strict=False):
+        named = year.scan().select(position=pl.col("row") + start, name=name).drop_nulls()
+        first = named.filter(pl.col("position").is_first_distinct()).collect()
+        years.append(first.filter(wanted[first["position"].to_numpy()]))
+    return pl.concat(years)
+
+
 def _firms(task: Task, size: int) -> NDArray[np.int32]:
-    """A number for each patent's first assignee. A patent without one has a negative number of its own."""
-    start, years = 0, []
-    rows = [year.rows for year in task.read("tfidf_matrix").output.pinned("term_counts").values()]
-    for count, assignees in zip(rows, task.years("assignees").values(), strict=True):
-        named = assignees.scan().select(position=pl.col("row") + start, name=pl.coalesce("name", "assignee_id"))
-        years.append(named.drop_nulls().filter(pl.col("position").is_first_distinct()).collect())
-        start += count
-    owned = pl.concat(years)
-    names = owned.select("name").unique().with_columns(firm=firm_key(pl.col("name")).rank("dense"))
-    owned = owned.join(names, on="name")
+    """A number for each patent's first assignee, else its first inventor. With neither, a negative one of its own."""
     firms = -1 - np.arange(size, dtype=np.int32)
-    firms[owned["position"].to_numpy()] = owned["firm"].to_numpy()
+    owners = {"assignees": pl.coalesce("name", "assignee_id"), "inventors": pl.coalesce("inventor_id", "name")}
+    for table, name in owners.items():
+        owned = _first_named(task, table, name, firms < 0)
+        names = owned.select("name").unique().with_columns(firm=firm_key(pl.col("name")).rank("dense"))
+        owned = owned.join(names, on="name")
+        firms[owned["position"].to_numpy()] = owned["firm"].to_numpy() + firms.max(initial=0)
     return firms
 
 

@@ -154,7 +154,12 @@ STAGES: tuple[Stage, ...] = (
         name="term_series",
         meaning="For each month, the number of families that use each feature, and the number in all.",
         build=_build,
-        reads={"tfidf_matrix": WHOLE, "reduced_features": WHOLE, "assignees": ("row", "assignee_id", "name")},
+        reads={
+            "tfidf_matrix": WHOLE,
+            "reduced_features": WHOLE,
+            "assignees": ("row", "assignee_id", "name"),
+            "inventors": ("row", "inventor_id", "name"),
+        },
         schema={
             "month": "The first day of the month.",
             "families": "The families first granted in it.",

@@ -10,9 +10,9 @@ from patent_atlas.progress import progress
 from patent_atlas.store.stage import Task
 from patent_atlas.terms import kernels
 from patent_atlas.terms.arrays import in_threads, offsets_of
-from patent_atlas.terms.counting import YearTokens
 from patent_atlas.terms.matrix import MIN_PHRASE_USE, POSTING
-from patent_atlas.terms.tokens import tokenizer
+from patent_atlas.terms.tokens import Tokenizer
+from patent_atlas.terms.yearly import YearTokens
 
 _BATCH = 20_000
 Counts = tuple[NDArray[np.uint64], NDArray[np.uint32]]
@@ -63,7 +63,7 @@ def build(task: Task) -> None:
     keys, frequency = document_frequencies(_chunks(years, size), max_words)
     distinct, kept = len(keys), frequency >= fewest
     keys, frequency = keys[kept], frequency[kept]
-    stopped = filter(None, map(tokenizer(years[0].output.settings).key, settings["stop_terms"]))
+    stopped = filter(None, Tokenizer.of(years[0].output.settings).phrase_keys(settings["stop_terms"]))
     kept = ~np.isin(keys, np.fromiter(stopped, np.uint64), kind="sort")
     keys, frequency = keys[kept], frequency[kept].astype(np.int32)
     idf = (np.log(max(documents, 1) / frequency) + 1).astype(np.float32)

@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain
-from typing import Any, NamedTuple
+from array import array
+from collections.abc import Mapping, Sequence
+from functools import reduce
+from importlib import import_module
+from itertools import chain, pairwise
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from patent_atlas.terms import lexicon
-from patent_atlas.terms.arrays import offsets_of, ranges
+from patent_atlas.terms.arrays import offsets_of
 from patent_atlas.terms.grammar import noun_phrases
 from patent_atlas.terms.lexicon import Kind
 
@@ -25,108 +26,120 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 """A term's key is the key of all but its last word, times this, plus the key of that word."""
 
 _PIECE = re.compile(r"&\w+;|\.[a-z]+\.|\w\w?(?:/\w\w?)+(?!\w)|\w+(?:(?:-|(?<=\d)\.(?=\d))\w+)*|[^\w\s]")
+_LETTER = re.compile(r"[^\W\d_]")
 _MARKUP = re.compile(r"</?[a-z]+>|\.su[bp]\.|['’]s\b|(?<=\w)['’](?=\w)|[\"“”®™\u00ad]")
-_PREFIXES = frozenset(
-    "anti bio inter intra micro multi nano non omni poly post pre pseudo self semi sub tri ultra".split()
-)
-_CACHED = 1 << 19
+_PREFIX = re.compile("anti|bio|inter|intra|micro|multi|nano|non|omni|poly|post|pre|pseudo|self|semi|sub|tri|ultra")
+_BREAK = 0
+"""The number of the word that stands for all punctuation and figures."""
+Texts = pl.Series | Sequence[str | None]
 
 
-class Word(NamedTuple):
-    """A spelling, the key of its lemma or stem, and its class."""
+class Chunks(NamedTuple):
+    """Texts as numbered runs of non-spaces. Chunk c is the words `words[starts[c]:starts[c + 1]]`."""
 
-    form: str
-    key: int
-    kind: int
-
-
-_BREAK = Word(".", 0, Kind.PUNCTUATION)
-
-
-@dataclass(frozen=True)
-class Reading:
-    """Texts as one run of words and punctuation. `tokens` index `words`; `offsets` bound each text."""
-
-    words: list[Word]
-    tokens: NDArray[np.int32]
-    kinds: NDArray[np.uint8]
+    codes: NDArray[np.int32]
     offsets: NDArray[np.int64]
+    starts: NDArray[np.int32]
+    words: NDArray[np.int32]
+    kinds: NDArray[np.uint8]
+
+    def expand(self) -> tuple[NDArray[np.int32], NDArray[np.uint8], NDArray[np.int64]]:
+        """Every word and mark in order, the class of each, and where each text starts."""
+        spans = np.diff(self.starts).take(self.codes)
+        bounds = offsets_of(spans)
+        places = np.repeat(self.starts.take(self.codes) - bounds[:-1], spans) + np.arange(bounds[-1])
+        words = self.words.take(places)
+        return words, self.kinds.take(words), bounds[self.offsets]
+
+    def encode(self) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+        """The content words as stored tokens, and where each text's tokens start."""
+        words, kinds, offsets = self.expand()
+        content = kinds >= Kind.NOUN
+        inside, nouns = noun_phrases(kinds)
+        flags = _depth(content) << 2 | _depth(inside) * nouns
+        kept = np.flatnonzero(content)
+        return words.take(kept).view(np.uint32) << FORM_SHIFT | flags.take(kept), np.searchsorted(kept, offsets)
 
 
 class Tokenizer:
-    """Splits text by one set of rules. Each distinct run of non-spaces is analysed once."""
+    """Splits text by one set of rules. It numbers the words it meets, and analyses each distinct chunk once."""
 
     def __init__(self, stop: Sequence[str], keep: Sequence[str] = (), normalise: str = "lemma") -> None:
-        self.keep = [re.findall(r"\w+", phrase) for phrase in keep]
-        self.stem = None
-        if normalise == "stem":
-            import Stemmer
+        self.forms, self.keys, self.kinds = ["."], array("Q", [0]), array("B", [Kind.PUNCTUATION])
+        self._keep = [words for phrase in keep if (words := re.findall(r"\w+", phrase))]
+        self._stop = frozenset(map(_plain, stop))
+        self._stem = import_module("Stemmer").Stemmer("english", 0).stemWord if normalise == "stem" else None
+        self._word_ids: dict[str, int] = {}
+        self._chunk_ids: dict[str, int] = {}
+        self._starts, self._words = array("i", [0]), array("i")
 
-            self.stem = Stemmer.Stemmer("english", 0).stemWord
-        self.stop = frozenset(map(_plain, stop))
-        self._word = lru_cache(_CACHED)(self._analyse)
-        self._pieces = lru_cache(_CACHED)(self._split)
+    @classmethod
+    def of(cls, rules: Mapping[str, Any]) -> Self:
+        """The tokenizer for the settings of a `term_counts` output."""
+        return cls(rules["stop_everywhere"], rules["keep_phrases"], rules["normalise"])
 
-    def read(self, texts: pl.Series | Sequence[str | None]) -> Reading:
-        """Every word and mark of these texts."""
-        import pyarrow.compute as pc
-
+    def read(self, texts: Texts) -> Chunks:
+        """The chunks of these texts. A full stop closes each, so no term or phrase runs on into the next."""
         text = pl.Series(texts, dtype=pl.String).fill_null("").str.to_lowercase()
-        for words in filter(None, self.keep):
-            text = text.str.replace_all(r"\b" + r"[\s-]+".join(words) + r"\b", "_".join(words))
-        split = pc.ascii_split_whitespace((text + " .").rechunk().to_arrow())
-        coded = split.flatten().dictionary_encode()
-        pieces = list(map(self._pieces, coded.dictionary.to_pylist()))
-        index: dict[Word, int] = {}
-        flat = np.array([index.setdefault(word, len(index)) for word in chain.from_iterable(pieces)], np.int32)
-        lengths = np.fromiter(map(len, pieces), np.int32, len(pieces))
-        codes = pl.Series(coded.indices).to_numpy()
-        spans = lengths.take(codes)
-        tokens = flat.take(ranges(offsets_of(lengths).take(codes), spans))
-        kinds = np.array([word.kind for word in index], np.uint8).take(tokens)
-        return Reading(list(index), tokens, kinds, offsets_of(spans)[pl.Series(split.offsets).to_numpy()])
+        for words in self._keep:
+            text = text.str.replace_all(r"\b" + r"[\s-]+".join(words) + r"(s?)\b", "_".join(words) + "${1}")
+        codes, offsets = self._number(text + " . ")
+        return Chunks(codes, offsets, np.array(self._starts), np.array(self._words), np.array(self.kinds))
 
-    def encode(self, texts: pl.Series | Sequence[str | None]) -> tuple[list[Word], NDArray[np.uint32], NDArray[Any]]:
-        """The distinct words, the content words as stored tokens, and where each text's tokens start."""
-        reading = self.read(texts)
-        content = reading.kinds >= Kind.NOUN
-        inside, nouns = noun_phrases(reading.kinds)
-        flags = _depth(content) << 2 | _depth(inside) * nouns
-        kept = np.flatnonzero(content)
-        tokens = reading.tokens.take(kept).view(np.uint32) << FORM_SHIFT | flags.take(kept)
-        return reading.words, tokens, np.searchsorted(kept, reading.offsets)
+    def phrase_keys(self, phrases: Texts) -> list[int | None]:
+        """The key of each phrase, or None if it has punctuation, a stop word or no words."""
+        words, _, offsets = self.read(phrases).expand()
+        keys = [[self.keys[word] for word in words[start : end - 1]] for start, end in pairwise(offsets)]
+        return [
+            reduce(lambda a, b: (a * int(MIXER) + b) % 2**64, each) if each and all(each) else None for each in keys
+        ]
 
-    def key(self, phrase: str) -> int | None:
-        """The key of a phrase, or None if it has punctuation or a stop word inside, or no words."""
-        text = phrase.lower()
-        for words in filter(None, self.keep):
-            text = re.sub(r"\b" + r"[\s-]+".join(words) + r"\b", "_".join(words), text)
-        key = 0
-        for word in chain.from_iterable(map(self._pieces, text.split())):
-            if word.kind < Kind.NOUN:
-                return None
-            key = (key * int(MIXER) + word.key) % 2**64
-        return key or None
+    def _number(self, texts: pl.Series) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        """The number of every chunk, and where each text's start."""
+        split = [text.split() for text in texts]
+        for chunk in dict.fromkeys(chain.from_iterable(split)):
+            if chunk not in self._chunk_ids:
+                self._chunk_ids[chunk] = len(self._chunk_ids)
+                self._add_chunk(chunk)
+        codes = np.fromiter(map(self._chunk_ids.__getitem__, chain.from_iterable(split)), np.int32)
+        return codes, offsets_of(np.array([len(each) for each in split], np.int64))
 
-    def _split(self, chunk: str) -> tuple[Word, ...]:
-        if chunk.isascii() and chunk.isalpha():
-            return (self._word(chunk),)
-        pieces = []
-        for piece in _PIECE.findall(_plain(_MARKUP.sub("", chunk))):
-            parts = piece.split("-")
-            # "light-emitting" is "light emitting", but "x-ray", "non-volatile" and "peer-to-peer" are single words.
-            apart = parts[0] not in _PREFIXES and all(len(p) > 2 and p.isalpha() and p not in self.stop for p in parts)
-            pieces += parts if apart else [piece]
-        return tuple(map(self._word, pieces))
+    def _add_chunk(self, chunk: str) -> None:
+        bare = chunk.rstrip(",.;:)")
+        if bare.isascii() and bare.isalnum():
+            self._words.append(self._word(bare))
+            if len(bare) < len(chunk):
+                self._words.append(_BREAK)
+        else:
+            for piece in _PIECE.findall(_plain(_MARKUP.sub("", chunk))):
+                self._words.extend(map(self._word, self._unhyphenate(piece) if "-" in piece else (piece,)))
+        self._starts.append(len(self._words))
 
-    def _analyse(self, word: str) -> Word:
+    def _unhyphenate(self, word: str) -> list[str]:
+        """Light-emitting is two words, but x-ray, non-volatile and peer-to-peer are one each."""
+        parts = word.split("-")
+        apart = min(map(len, parts)) > 2 and "".join(parts).isalpha() and self._stop.isdisjoint(parts)
+        return parts if apart and not _PREFIX.fullmatch(parts[0]) else [word]
+
+    def _word(self, word: str) -> int:
+        found = self._word_ids.get(word)
+        if found is None:
+            found = self._word_ids[word] = self._add_word(word)
+        return found
+
+    def _add_word(self, word: str) -> int:
         base = lexicon.lemma(word)
-        if word in self.stop or base in self.stop:
-            return Word(word, 0, lexicon.STOP_KINDS.get(word, Kind.OTHER_STOP))
-        if (len(word) == 1 and word.isascii()) or word[0] in "&." or not any(map(str.isalpha, word)):
+        if word in self._stop or base in self._stop:
+            key, kind = 0, lexicon.STOP_KINDS.get(word, Kind.OTHER_STOP)
+        elif (len(word) == 1 and word.isascii()) or word[0] in "&." or not _LETTER.search(word):
             return _BREAK
-        root = (self.stem(base) if self.stem else base).replace("-", "")
-        return Word(word.replace("_", " "), xxhash.xxh3_64_intdigest(root.encode()), lexicon.kind(word))
+        else:
+            root = (self._stem(base) if self._stem else base).replace("-", "")
+            key, kind = xxhash.xxh3_64_intdigest(root.encode()), lexicon.kind(word)
+        self.forms.append(word.replace("_", " "))
+        self.keys.append(key)
+        self.kinds.append(kind)
+        return len(self.forms) - 1
 
 
 def _plain(text: str) -> str:
@@ -144,16 +157,6 @@ def _depth(flags: NDArray[np.bool_]) -> NDArray[np.uint8]:
     depth[1:] += pairs
     depth[2:] += pairs[1:] & flags[:-2]
     return depth
-
-
-@lru_cache(2)
-def _tokenizer(stop: tuple[str, ...], keep: tuple[str, ...], normalise: str) -> Tokenizer:
-    return Tokenizer(stop, keep, normalise)
-
-
-def tokenizer(rules: dict[str, Any]) -> Tokenizer:
-    """The tokenizer for the settings of a `term_counts` output."""
-    return _tokenizer(tuple(rules["stop_everywhere"]), tuple(rules["keep_phrases"]), rules["normalise"])
 
 
 def term_keys(word_keys: NDArray[np.uint64], tokens: NDArray[np.uint32], max_words: int) -> NDArray[np.uint64]:
