@@ -1,3 +1,6 @@
+import logging
+import shutil
+
 import pytest
 from hypothesis import settings
 
@@ -15,3 +18,24 @@ def ingested(tmp_path_factory):
     atlas = Atlas.init(folder, "synthetic", settings={"source": {"size": 1200, "span": 12}})
     build_directly(atlas, "families")
     return atlas
+
+
+@pytest.fixture(scope="session")
+def built(ingested):
+    """The same project with every stage built."""
+    build_directly(ingested, "search_index", "term_trends")
+    return ingested
+
+
+@pytest.fixture
+def copy(built, tmp_path):
+    """A copy of the built project, for a test to change."""
+    return Atlas.open(shutil.copytree(built.root, tmp_path / "copy"))
+
+
+@pytest.fixture(autouse=True)
+def notes_reach_caplog():
+    """The command line takes the logger over; each test gets it back as a library user has it."""
+    log = logging.getLogger("patent_atlas")
+    log.handlers, log.propagate = [], True
+    log.setLevel(logging.INFO)

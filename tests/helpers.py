@@ -2,11 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
+from click.testing import CliRunner
 
 from patent_atlas import Atlas
 from patent_atlas.catalog import STAGES, is_yearly, with_inputs
+from patent_atlas.cli.main import main
+from patent_atlas.retrieval.index import SearchIndex
 from patent_atlas.sources.ingest import ingest
 from patent_atlas.sources.registry import open_source
 from patent_atlas.store.builder import Builder
@@ -27,6 +31,17 @@ def build_directly(project, *assets, years=None, retrain=False):
             if asset in STAGES:
                 builder.ensure(asset, years if is_yearly(asset) else ["all"])
     return pl.DataFrame(list(builder.steps.values()))
+
+
+def topic(atlas, subclass):
+    """The ids of the invented patents of one planted topic, in order of position."""
+    index = SearchIndex.open(atlas)
+    return index.ids(np.flatnonzero(index.corpus.with_cpc([subclass])))
+
+
+def command(folder, *arguments):
+    """Run the command line in this process."""
+    return CliRunner().invoke(main, ["-C", str(folder), *map(str, arguments)], catch_exceptions=False)
 
 
 def write_patentsview(folder, patents):

@@ -64,10 +64,13 @@ class Corpus:
         self.starts: Positions = np.cumsum([0, *(output.rows for output in tables("patents").values())])
         self.size = int(self.starts[-1])
 
+    def first_date(self) -> date | None:
+        """The date of the oldest patent."""
+        return min(self._dates("first_date"), default=None)
+
     def last_date(self) -> date | None:
         """The date of the newest patent."""
-        dates = [output.meta["last_date"] for output in self.tables("patents").values() if output.meta["last_date"]]
-        return date.fromisoformat(max(dates)) if dates else None
+        return max(self._dates("last_date"), default=None)
 
     def has(self, table: str) -> bool:
         """Whether any year has rows of this table."""
@@ -136,6 +139,9 @@ class Corpus:
         if not mask.any():
             raise AtlasError(f"No patent matches the filter ({filters}). Widen it.")
         return mask
+
+    def _dates(self, end: str) -> list[date]:
+        return [date.fromisoformat(year.meta[end]) for year in self.tables("patents").values() if year.meta[end]]
 
     def _require(self, table: str, what: str) -> None:
         if not self.has(table):

@@ -1,11 +1,11 @@
 """Content hashes of values, files and columns. They decide what is reused; they are not a defence against tampering."""
 
 import hashlib
-import io
 import json
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 import xxhash
 
@@ -27,9 +27,12 @@ def column_digest(column: pl.Series) -> str:
         return digest(len(column))
     if isinstance(column.dtype, pl.List):
         return digest([column_digest(column.list.len()), column_digest(column.explode())])
-    state = xxhash.xxh3_128()
-    for part in column.to_frame().iter_slices(100_000):
-        text = io.BytesIO()
-        part.write_csv(text, include_header=False, quote_style="always" if column.dtype == pl.String else "never")
-        state.update(text.getbuffer())
+    state = xxhash.xxh3_128(np.packbits(column.is_null().to_numpy()).tobytes() + str(len(column)).encode())
+    values = column.drop_nulls()
+    if column.dtype != pl.String:
+        state.update(values.to_physical().to_numpy().tobytes())
+        return state.hexdigest()
+    state.update(values.str.len_bytes().to_numpy().tobytes())
+    for start in range(0, len(values), 50_000):
+        state.update(values.slice(start, 50_000).str.join("").cast(pl.Binary).item())
     return state.hexdigest()
