@@ -19,16 +19,14 @@ _QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 def build(project: Project, years: tuple[str, str], only: str | Iterable[str] | None, retrain: bool) -> pl.DataFrame:
     """Build a range of years, and return a row for each partition built or reused."""
     selected = with_inputs([only] if isinstance(only, str) else list(only or EDGES))
-    job = make_definitions(project.root).resolve_job_def(JOB)
     with (
         open_build(project, retrain=retrain, wait=False) as builder,
         dg.DagsterInstance.from_config(str(prepare_home(project.root))) as instance,
     ):
         _close_killed_runs(instance)
-        job.execute_in_process(
+        make_definitions(project.root, builder).resolve_job_def(JOB).execute_in_process(
             instance=instance,
             run_config=_QUIET,
-            resources={"atlas": builder},
             asset_selection=[dg.AssetKey(name) for name in selected] if only else None,
             tags={**_LAUNCHED_HERE, **(range_tags(*years) if any(map(is_yearly, selected)) else {})},
         )

@@ -9,6 +9,9 @@ from patent_atlas.store.stage import Stage
 from patent_atlas.store.tables import TABLES
 from patent_atlas.terms.stages import STAGES as TERM_STAGES
 
+LANDSCAPE_ASSETS = ("landscape_seeds", "landscapes", "reports")
+"""These have a part for each landscape, and users write them outside builds too."""
+
 STAGES: dict[str, Stage] = {
     stage.name: stage for stage in (SOURCE_RELEASE, FAMILIES, *EMBEDDING_STAGES, *TERM_STAGES, *RETRIEVAL_STAGES)
 }
@@ -17,6 +20,9 @@ EDGES: dict[str, tuple[str, ...]] = {
     "source_release": (),
     **dict.fromkeys(TABLES, ("source_release",)),
     **{name: tuple(stage.reads) for name, stage in STAGES.items()},
+    "landscape_seeds": (),
+    "landscapes": ("landscape_seeds", "search_index"),
+    "reports": ("landscapes", "search_index", "term_trends", "source_release"),
 }
 """Each asset's inputs, with inputs listed before the assets that read them."""
 

@@ -2,7 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 log = logging.getLogger("patent_atlas")
@@ -14,3 +15,14 @@ def progress(label: str, *, total: float | None = None, unit: str = "it", items:
 
     interval = 0.2 if sys.stderr.isatty() else 15
     return tqdm(items, desc=label, total=total, unit=unit, unit_scale=True, delay=2, mininterval=interval, leave=False)
+
+
+@contextmanager
+def warnings_only() -> Iterator[None]:
+    """Hold back the notes of queries that are made on the user's behalf."""
+    level = log.level
+    log.setLevel(logging.WARNING)
+    try:
+        yield
+    finally:
+        log.setLevel(level)

@@ -26,8 +26,26 @@ def comma_list(context: click.Context, option: click.Parameter, value: str | tup
     return [part.strip() for part in text.split(",") if part.strip()] or None
 
 
-def prints_rows(command: Callable[..., "pl.DataFrame"]) -> Callable[..., None]:
-    """Give a command that returns a frame the options --format and --out, and print or save what it returns."""
+def filter_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add --from, --to, --cpc and --assignee."""
+    options = (
+        click.option("--from", "start", metavar="DATE", help="Only patents from this date."),
+        click.option("--to", "end", metavar="DATE", help="Only patents up to this date."),
+        click.option("--cpc", multiple=True, callback=comma_list, help="Only patents under these CPC codes."),
+        click.option("--assignee", multiple=True, help="Only patents of an assignee whose name has these words."),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def prints_rows(command: Callable[..., "pl.DataFrame"] | None = None, *, table: tuple[str, ...] = ()) -> Any:
+    """Give a command that returns a frame the options --format and --out, and print or save what it returns.
+
+    `table` names the columns that fit on a screen; the other formats have every column.
+    """
+    if command is None:
+        return functools.partial(prints_rows, table=table)
 
     @click.option("--format", "style", type=click.Choice(["table", "csv", "json"], False), default="table")
     @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Save as .csv, .xlsx or .parquet.")
@@ -41,7 +59,9 @@ def prints_rows(command: Callable[..., "pl.DataFrame"]) -> Callable[..., None]:
         if out:
             tabular.save(rows, out)
             click.echo(f"Wrote {rows.height:,} rows to {out}", err=True)
-        else:
-            click.echo(tabular.render(rows, style), nl=False)
+            return
+        if style == "table" and table and set(table) <= set(rows.columns):
+            rows = rows.select(table)
+        click.echo(tabular.render(rows, style), nl=False)
 
     return run

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from patent_atlas.cli import project, terms
+from patent_atlas.cli import evaluate, export, present, project, retrieval, terms
 from patent_atlas.errors import AtlasError
 
 
@@ -35,6 +35,6 @@ def main(folder: Path) -> None:
     log.setLevel(logging.INFO)
 
 
-for module in (project, terms):
+for module in (project, retrieval, terms, present, evaluate, export):
     for command in module.COMMANDS:
         main.add_command(command)
