@@ -52,9 +52,10 @@ def evidence(counts: Windows) -> Values:
     """The signed root of the likelihood ratio for a change of share: about standard normal if there is none."""
     both = counts.base + counts.recent
     expected = both * counts.recent_total / (counts.base_total + counts.recent_total)
+    recent = counts.recent - np.clip(counts.recent - expected, -0.5, 0.5)  # Yates's correction.
     deviance = sum(
         seen * np.log(np.maximum(seen, 1e-9) / np.maximum(mean, 1e-9))
-        for seen, mean in ((counts.recent, expected), (counts.base, both - expected))
+        for seen, mean in ((recent, expected), (both - recent, both - expected))
     )
     return np.asarray(np.sign(counts.recent - expected) * np.sqrt(2 * np.maximum(deviance, 0)))
 
@@ -95,4 +96,4 @@ def fit_shares(counts: Values, totals: Values) -> smoothing.Fit:
     """Smooth counts as if every period had the mean total, trusting each period in proportion to its own."""
     exposure = totals / totals.mean()
     inverse = np.divide(1, exposure, out=np.zeros(len(totals)), where=totals > 0)
-    return smoothing.fit(counts * inverse[:, None], np.where(totals > 0, inverse, smoothing.MISSING))
+    return smoothing.fit(counts * inverse[:, None], np.where(totals > 0, inverse, smoothing.MISSING), jumps=False)

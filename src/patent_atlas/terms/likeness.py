@@ -69,7 +69,7 @@ def likeness(
     else:
         from patent_atlas.embeddings.encoder import load_encoder
 
-        encode = load_encoder(project.settings.text).encode
+        encode = load_encoder(project.settings.text, project.root).encode
     wanted = encode(list(phrases))
     for phrase, row in zip(phrases, wanted, strict=True):
         if not row.any():

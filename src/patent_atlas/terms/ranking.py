@@ -151,9 +151,11 @@ class Comparison:
 
         base, now = selection.counts(self.base), selection.counts(self.recent)
         admitted = selection.index.features.array("admitted") < self.span.end
-        terms = np.flatnonzero(admitted & (np.maximum(base, now) >= self.settings.admission))
+        terms = np.flatnonzero(admitted & (base + now >= self.settings.admission))
         counts = Windows(base[terms], now[terms], self.totals[:-recent].sum(), self.totals[-recent:].sum())
+        self._all_evidence = emergence.evidence(counts)
         listed = np.minimum(*counts.shares()) <= _share_limits(selection, terms)
+        listed &= np.maximum(counts.base, counts.recent) >= self.settings.admission
         self.terms, self.counts = terms[listed], counts.take(listed)
 
     def __str__(self) -> str:
@@ -268,7 +270,7 @@ class Comparison:
                 break
             pool *= 2
         groups = groups[:top]
-        needed = emergence.evidence_needed(emergence.evidence(self.counts) * (1 if rising else -1))
+        needed = emergence.evidence_needed(self._all_evidence * (1 if rising else -1))
         rows = best[[group.name for group in groups]].with_columns(
             pl.col("assignees").fill_nan(None).round(6),
             rank=pl.Series(range(1, len(groups) + 1), dtype=pl.Int64),

@@ -90,17 +90,17 @@ def kalman_filter(y: Values, variance: Values, model: Model) -> Iterator[tuple[S
 
 def likelihood(y: Values, variance: Values, model: Model, floor: float = 1e-12) -> tuple[Values, Values, State]:
     """The negative diffuse log likelihood less its constant, s2 (at least `floor`), and the last filtered state."""
-    squares: Any = 0.0
+    seen = variance < MISSING
+    scored = seen & (seen.cumsum() > 2)
+    count, squares = scored.sum(), np.zeros(np.broadcast(y[0], *model).shape)
     logs: Any = 0.0
-    count = 0
-    for state, error, total in kalman_filter(y, variance, model):
+    for (state, error, total), counts in zip(kalman_filter(y, variance, model), scored[1:], strict=True):
         last = state
-        if error is not None and np.ravel(total)[0] < MISSING / 10:
+        if counts:
             error *= error
             error /= total
             squares += error
             logs += np.log(total)
-            count += 1
     scale = np.maximum(squares / max(count, 1), floor)
     return 0.5 * (squares / scale + count * np.log(scale) + logs), scale, last
 
@@ -126,17 +126,18 @@ def smooth(y: Values, variance: Values, model: Model) -> tuple[Values, Values]:
     return level, slope
 
 
-_START = grid([0.03, 0.3, 1.5], [0.004, 0.04, 0.2, 1.0], [0.55, 0.95])
+_LEVEL_NOISE, _SLOPE_NOISE, _DAMPING = [0.03, 0.3, 1.5], [0.004, 0.04, 0.2, 1.0], [0.55, 0.95]
 _REACH = ((2.4, 1.5), (2.2, 1.45), (0.25, 0.05))
+"""For each parameter, the step of each round of the search: a factor for the noises, an amount for the damping."""
 
 
-def _fit_block(y: Values, variance: Values) -> Fit:
-    columns = np.arange(y.shape[1])
-    objectives = likelihood(y, variance, _START)[0]
+def _fit_block(y: Values, variance: Values, jumps: bool) -> Fit:
+    columns, start = np.arange(y.shape[1]), grid(_LEVEL_NOISE if jumps else [0.0], _SLOPE_NOISE, _DAMPING)
+    objectives = likelihood(y, variance, start)[0]
     choice = objectives.argmin(axis=0)
-    best, values = objectives[choice, columns], [field[choice, 0] for field in _START]
+    best, values = objectives[choice, columns], [field[choice, 0] for field in start]
     for reaches in zip(*_REACH, strict=True):
-        for axis in (1, 2, 0):
+        for axis in (1, 2, 0) if jumps else (1, 2):
             now, reach = values[axis], reaches[axis]
             moves = np.clip([now - reach, now + reach], 0, 1) if axis == 2 else np.array([now / reach, now * reach])
             trial = Model(*(np.broadcast_to(moves if i == axis else v, moves.shape) for i, v in enumerate(values)))
@@ -146,9 +147,12 @@ def _fit_block(y: Values, variance: Values) -> Fit:
     return Fit(Model(*values), best, *smooth(y, variance, Model(*values)))
 
 
-def fit(y: NDArray[Any], variance: Values | None = None) -> Fit:
-    """Fit each column by maximum likelihood, from a grid and then by a pattern search, and smooth it."""
+def fit(y: NDArray[Any], variance: Values | None = None, *, jumps: bool = True) -> Fit:
+    """Fit each column by maximum likelihood, from a grid and then by a pattern search, and smooth it.
+
+    Without `jumps` the level has no noise of its own, so all its movement is in the slope.
+    """
     noise = np.ones(len(y)) if variance is None else variance
     blocks = (np.array(y[:, start : start + _BLOCK], np.float64) for start in range(0, y.shape[1] or 1, _BLOCK))
-    models, *rest = zip(*in_threads(lambda block: _fit_block(block, noise), blocks), strict=True)
+    models, *rest = zip(*in_threads(lambda block: _fit_block(block, noise, jumps), blocks), strict=True)
     return Fit(Model(*np.hstack(models)), *map(np.hstack, rest))

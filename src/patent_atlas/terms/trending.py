@@ -21,7 +21,7 @@ def build(task: Task) -> None:
                 lists[kind, index] = comparison.ranked(kind, USUAL_TOP, 1)
             task.out.meta["windows"][index] = str(comparison)
             if index == "net-growth":
-                task.out.write_table(comparison.fits.cast({pl.Float64: pl.Float32}), "fits")
+                task.out.write_table(comparison.fits.drop("level_noise").cast({pl.Float64: pl.Float32}), "fits")
     for (kind, index), rows in lists.items():
         task.out.write_table(rows, kind if kind == "popular" else f"{kind}_{index}")
     summary = [
