@@ -29,12 +29,12 @@ def run(data: Path, work: Path) -> pl.DataFrame:
     unstopped = Tokenizer(built_in("stop_everywhere")).phrase_keys(theirs)
     stopped = set(_stems([*built_in("stop_alone"), *built_in("stop_phrases")]))
     rows = []
-    for name, min_words in (("default", 1), ("--min-words 2", 2)):
+    for name, min_words in (("default", None), ("--min-words 2", 2)):
         ours = _stems(terms(atlas, "popular", top=10 * TOP, min_words=min_words)["term"].to_list())
         for term, stem, key in zip(theirs, _stems(theirs), unstopped, strict=True):
             fates = {
                 "in our top 200": stem in ours[:TOP],
-                "a single word": min_words > 1 and " " not in term,
+                "a single word": min_words and " " not in term,
                 "on one of our stop lists": key is None or stem in stopped,
                 "in our top 400": stem in ours[: 2 * TOP],
                 "in our top 2,000": stem in ours,

@@ -72,7 +72,7 @@ def terms(
     index: str = "share",
     period: str | None = None,
     each: bool = False,
-    min_words: int = 1,
+    min_words: int | None = None,
     top: int = 20,
     plot: str | Path | None = None,
     graph: str | Path | list[str | Path] | None = None,
@@ -80,6 +80,7 @@ def terms(
     """Rank `popular`, `emerging` or `declining` terms. The last two see nothing after `end`.
 
     `like` keeps terms whose cosine to one of its phrases reaches `likeness`, by the encoder or by the file `vectors`.
+    `min_words=1` admits the everyday single words that the popular and declining lists otherwise leave out.
     `each` gives a list for every period. `plot` names a picture of the terms' series; `graph` names pictures or
     network files (.gexf, .graphml, VOSviewer's .json) of the terms they appear with.
     """

@@ -50,7 +50,7 @@ def _add_list(kind: str, meaning: str) -> None:
     @click.option("--index", type=click.Choice(["share", "porter", "net-growth"], False), default="share")
     @click.option("--period", type=_PERIOD, help="By default quarter, or year for --index porter and --each.")
     @click.option("--each", is_flag=True, help="A list for each period.")
-    @click.option("--min-words", type=click.IntRange(1, 3), default=1, help="Leave out shorter terms.")
+    @click.option("--min-words", type=click.IntRange(1, 3), help="2 for phrases only; 1 to admit everyday words too.")
     @_top
     @_plot
     @click.option(

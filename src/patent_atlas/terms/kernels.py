@@ -235,18 +235,23 @@ def phrase_uses(offsets: Array, postings: Array) -> Array:
 
 @_compiled
 def weight_moments(offsets: Array, postings: Array, idf: Array, scales: Array) -> Array:
-    """For each term, the sums of w, w^2 and w ln w over its tf-idf weights. `scales` is 1 / norm, or 0 to skip."""
-    sums = np.zeros((3, len(idf)))
+    """For each term, its documents and the sums of w, w^2 and w ln w over their tf-idf weights.
+
+    `scales` is 1 / norm, or 0 for a document that is left out.
+    """
+    sums = np.zeros((4, len(idf)))
     weights = np.empty(_longest(offsets), np.float32)
     for term in range(len(idf)):
         cells = postings[offsets[term] : offsets[term + 1]]
         for cell in range(len(cells)):
-            weights[cell] = (cells[cell].use >> 1) * idf[term] * scales[cells[cell].position]
+            scale = scales[cells[cell].position]
+            weights[cell] = (cells[cell].use >> 1) * idf[term] * scale
+            sums[0, term] += scale > 0
         for weight in weights[: len(cells)]:
             if weight > 0:
-                sums[0, term] += weight
-                sums[1, term] += weight * weight
-                sums[2, term] += weight * np.log(weight)
+                sums[1, term] += weight
+                sums[2, term] += weight * weight
+                sums[3, term] += weight * np.log(weight)
     return sums
 
 

@@ -23,7 +23,7 @@ def ranked_terms(
     index: str = "share",
     period: str | None = None,
     top: int = 20,
-    min_words: int = 1,
+    min_words: int | None = None,
     like: Likeness | None = None,
 ) -> pl.DataFrame:
     """The popular, emerging or declining terms of a selection. Raises `TooFewPeriodsError` if it is too short."""
@@ -31,12 +31,12 @@ def ranked_terms(
         raise AtlasError(f"There is no list named {kind!r}. Choose {', '.join(KINDS)}.")
     if index not in INDICES:
         raise AtlasError(f"There is no index named {index!r}. Choose {', '.join(INDICES)}.")
-    if top < 1 or min_words < 1:
+    if top < 1 or (min_words is not None and min_words < 1):
         raise AtlasError("top and min_words must be at least 1.")
     if period:
         months_in(period)
     stored, name = selection.index.stored, kind if kind == "popular" else f"{kind}_{index}"
-    usual = not (selection.filtered or start or end or period or like) and top <= USUAL_TOP and min_words == 1
+    usual = not (selection.filtered or start or end or period or like) and top <= USUAL_TOP and not min_words
     if usual and stored and stored.has(f"{name}.parquet"):
         rows, windows = stored.table(name).head(top), stored.meta["windows"].get(index)
     elif kind == "popular":

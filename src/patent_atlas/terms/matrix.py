@@ -69,8 +69,12 @@ class TermMatrix:
 
     def gather(self, term_ids: NDArray[Any], mask: NDArray[np.bool_]) -> tuple[NDArray[np.int64], NDArray[Any]]:
         """The postings of some terms in the patents of `mask`: each one's index in `term_ids`, and the postings."""
-        lengths = self.document_frequency[term_ids]
-        cells = self.cells.take(ranges(self.offsets[term_ids], lengths))
+        first, end = (
+            self._seek(term_ids, int(mask.argmax())),
+            self._seek(term_ids, self.size - int(mask[::-1].argmax())),
+        )
+        lengths = end - first
+        cells = self.cells.take(ranges(first, lengths))
         kept = np.flatnonzero(mask.take(cells["position"]))
         return owners(lengths).take(kept), cells.take(kept)
 
@@ -115,6 +119,15 @@ class TermMatrix:
             for (index, *spelling), count in found.items():
                 votes[index][year.spell(spelling)] += count
         return [min(each, key=lambda form: (-each[form], len(form), form), default="") for each in votes]
+
+    def _seek(self, term_ids: NDArray[Any], position: int) -> NDArray[np.int64]:
+        """Each term's first posting at or after a position, by bisection."""
+        low, high = self.offsets[term_ids], self.offsets[term_ids + 1]
+        while (unsettled := low < high).any():
+            middle = (low + high) // 2
+            before = unsettled & (self.cells.take(middle, mode="clip")["position"] < position)
+            low, high = np.where(before, middle + 1, low), np.where(before, high, middle)
+        return np.asarray(low)
 
     def _tokens(self, positions: NDArray[np.int64]) -> Iterator[tuple[YearTokens, NDArray[np.int64], NDArray[Any]]]:
         """For each year touched: its reader, and its patents' tokens with the index in `positions` of each."""

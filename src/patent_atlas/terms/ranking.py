@@ -30,6 +30,7 @@ LIKE_REACH = 5000
 """How many terms, from the top, --like looks through."""
 WORD_KEEPS = 1 / 3
 """A single word is declining only if it keeps no more than this part of its share."""
+_LEADING = 200
 _FIT_BLOCK = 1 << 17
 _BATCH_CELLS = 4_000_000
 
@@ -81,30 +82,39 @@ def _is_phrase(owner: Values, cells: Values, count: int) -> NDArray[np.bool_]:
 
 
 def popular(
-    selection: Selection, start: date | None, end: date | None, top: int, min_words: int, like: Likeness | None = None
+    selection: Selection,
+    start: date | None = None,
+    end: date | None = None,
+    top: int = USUAL_TOP,
+    min_words: int | None = None,
+    like: Likeness | None = None,
 ) -> pl.DataFrame:
     """Noun phrases by summed tf-idf."""
     matrix, features, mask = selection.index.matrix, selection.index.features, selection.between(start, end)
-    sums = features.array("popularity")
+    sums, families = features.array("popularity"), features.array("families")
     if selection.filtered or start or end:
-        sums = np.zeros(len(matrix.keys))
+        sums, families = np.zeros(len(matrix.keys)), np.zeros(len(matrix.keys), np.int64)
         for ids, cells in matrix.scan(mask):
             np.add.at(sums, ids, matrix.weights(ids, cells).astype(np.float64))
-    terms = np.flatnonzero(features.array("kept") & (matrix.words >= min_words) & (sums > 0))
-    total = np.count_nonzero(mask)
+            np.add.at(families, ids, 1)
+    terms, total = np.flatnonzero(features.array("kept") & (sums > 0)), np.count_nonzero(mask)
+    listed = families[terms] <= np.maximum(_share_limits(selection, terms) * total, selection.index.settings.admission)
+    terms = terms[listed & (matrix.words[terms] >= (min_words or 1))]
+    phrases = terms[matrix.words[terms] > 1]
+    if min_words is None and not like and len(phrases):
+        # Everyday words are in many documents and matter to few, so a word must weigh what a leading phrase does.
+        leading = phrases[np.argsort(-sums[phrases], kind="stable")[:_LEADING]]
+        usual = np.median(sums[leading] / families[leading])
+        terms = terms[(matrix.words[terms] > 1) | (sums[terms] >= usual * families[terms])]
 
     def examine(which: Values) -> pl.DataFrame:
         ids = terms[which]
-        owner, cells = matrix.gather(ids, mask)
-        families = np.bincount(owner, minlength=len(ids))
-        rows = pl.DataFrame(
-            {"term_id": ids, "score": sums[ids], "families": families, "percent": 100 * families / total}
-        )
-        listed = (families <= _share_limits(selection, ids) * total) | (families <= selection.index.settings.admission)
-        return rows.filter(listed & _is_phrase(owner, cells, len(ids)))
+        rows = pl.DataFrame({"term_id": ids, "score": sums[ids], "families": families[ids].astype(np.int64)})
+        return rows.filter(_is_phrase(*matrix.gather(ids, mask), len(ids)))
 
     best = _best(selection, terms, sums[terms], examine, top, mask=mask, like=like)
-    return best.with_row_index("rank", 1).select(pl.col("rank").cast(pl.Int64), "term", "score", "families", "percent")
+    rank = pl.int_range(1, pl.len() + 1).alias("rank")
+    return best.select(rank, "term", "score", "families", percent=100 * pl.col("families") / total)
 
 
 @dataclass(frozen=True)
@@ -243,14 +253,17 @@ class Comparison:
     def _has_firms(self) -> bool:
         return bool((self.selection.index.firms[self.selection.within(self.span)] >= 0).any())
 
-    def ranked(self, kind: str, top: int, min_words: int, like: Likeness | None = None) -> pl.DataFrame:
+    def ranked(
+        self, kind: str, top: int = USUAL_TOP, min_words: int | None = None, like: Likeness | None = None
+    ) -> pl.DataFrame:
         """The emerging or declining list, with the fragments of each phrase in one row."""
         rising, matrix = kind == "emerging", self.selection.index.matrix
         enough = (self.counts.recent if rising else self.counts.base) >= self.settings.admission
         words, (base_share, recent_share) = matrix.words[self.terms], self.counts.shares()
-        if not rising:  # Everyday words drift with drafting style, and are common enough to outweigh any technology.
+        if not rising and min_words is None:
+            # Everyday words drift with drafting style, and are common enough to outweigh any technology.
             enough &= (words > 1) | (recent_share <= WORD_KEEPS * base_share)
-        bounds = self._bounds(rising) * (enough & (words >= min_words))
+        bounds = self._bounds(rising) * (enough & (words >= (min_words or 1)))
         mask, carrying = self.selection.within(self.span), self.selection.within(self.recent if rising else self.base)
         pool = 3 * max(top, USUAL_TOP)
         while True:

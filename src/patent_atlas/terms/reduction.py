@@ -44,7 +44,7 @@ def build(task: Task) -> None:
         return np.vstack([kernels.weight_moments(offsets, matrix.cells, matrix.idf[start:end], scales), admitted])
 
     parts = np.array_split(np.arange(len(matrix.keys)), 4 * THREADS)
-    total, squares, logs, admitted = np.hstack(list(in_threads(measure, parts)))
+    users, total, squares, logs, admitted = np.hstack(list(in_threads(measure, parts)))
     families = max(int(counted.sum()), 1)
     mean, mass = total / families, np.where(total > 0, total, 1)
     measures = {"mean": mean, "variance": squares / families - mean**2, "entropy": np.log(mass) - logs / mass}
@@ -68,6 +68,7 @@ def build(task: Task) -> None:
     task.out.write_array("kept", kept)
     task.out.write_array("admitted", np.where(admitted >= 0, admitted + first, np.iinfo(np.int32).max).astype(np.int32))
     task.out.write_array("popularity", total)
+    task.out.write_array("families", users.astype(np.int32))
     task.out.write_array("has_text", has_text)
     task.out.write_array("counted", counted)
     task.out.write_array("months", months)

@@ -126,8 +126,8 @@ def smooth(y: Values, variance: Values, model: Model) -> tuple[Values, Values]:
     return level, slope
 
 
-_LEVEL_NOISE, _SLOPE_NOISE, _DAMPING = [0.03, 0.3, 1.5], [0.004, 0.04, 0.2, 1.0], [0.55, 0.95]
-_REACH = ((2.4, 1.5), (2.2, 1.45), (0.25, 0.05))
+_LEVEL_NOISE, _SLOPE_NOISE, _DAMPING = [0.02, 0.5], [0.003, 0.04, 0.15, 0.7], [0.4, 0.88, 0.97, 1.0]
+_REACH = ((2.4, 1.5, 1.25), (2.0, 1.4, 1.2), (0.2, 0.04, 0.015))
 """For each parameter, the step of each round of the search: a factor for the noises, an amount for the damping."""
 
 

@@ -105,6 +105,7 @@ STAGES: tuple[Stage, ...] = (
         build=_build,
         reads={"patents": ("type", "title", "abstract")},
         yearly=True,
+        version=2,
         settings=_token_settings,
         schema={
             "tokens": "Each content word: its spelling's number, the run it is in, and the noun phrase it ends.",
@@ -139,6 +140,7 @@ STAGES: tuple[Stage, ...] = (
         meaning="The top terms by mean, variance and entropy of tf-idf, and every term admitted by its recent use.",
         build=_build,
         reads={"tfidf_matrix": WHOLE, "families": WHOLE, "patents": ("date",)},
+        version=2,
         settings=_feature_settings,
         schema={
             "term_id": "The term's id in tfidf_matrix.",
@@ -173,6 +175,7 @@ STAGES: tuple[Stage, ...] = (
         build=_build,
         reads=dict.fromkeys(_QUERIED, WHOLE),
         pins=_QUERIED,
+        version=2,
         settings=list_settings,
         schema={
             "kind": "popular, emerging or declining.",
