@@ -16,11 +16,15 @@ import polars as pl
 
 from benchmarks.harness import measure
 from patent_atlas import Atlas
+from patent_atlas.resources.project import open_build
+from patent_atlas.sources.ingest import ingest
 from patent_atlas.sources.patentsview import FILES
+from patent_atlas.sources.registry import open_source
 from patent_atlas.sources.synthetic import LAST_YEAR, write_corpus
+from patent_atlas.status import partition_years
 from patent_atlas.store.tables import TABLES
 
-SIZE, SPAN = 1_500_000, 8
+SIZE, SPAN = 1_000_000, 5
 """As many patents a year as the real record has on average."""
 _PERSON = "nullif(concat_ws(' ', {0}_name_first, {0}_name_last), '')"
 _CHILDREN = {
@@ -37,12 +41,13 @@ _PATENTS = "patent_id, CAST(patent_date AS DATE) AS date, patent_type AS type, p
 def run(data: Path, work: Path, size: int = SIZE, span: int = SPAN) -> pl.DataFrame:
     source, out = work / f"ingest-{size}-{span}", work / "ingest-output"
     if not source.exists():
-        write_corpus(source.with_suffix(".part"), size, span, seed=0)
+        write_corpus(source.with_suffix(".part"), size, span, seed=0, wide=True)
         source.with_suffix(".part").rename(source)
     shutil.rmtree(out, ignore_errors=True)
     atlas = Atlas.init(out / "ours", "patentsview", source)
     ways: dict[str, Callable[[], object]] = {
         "build --only patents": partial(atlas.build, only="patents"),
+        "the same without Dagster": partial(without_dagster, Atlas.init(out / "bare", "patentsview", source)),
         "unzip, then polars": partial(with_polars, source, out / "polars"),
         "unzip, then DuckDB": partial(with_duckdb, source, out / "duckdb"),
     }
@@ -52,6 +57,12 @@ def run(data: Path, work: Path, size: int = SIZE, span: int = SPAN) -> pl.DataFr
     ours = timed["build --only patents"].seconds
     rows = [(name, size, way.seconds, way.seconds / ours, way.peak_gib) for name, way in timed.items()]
     return pl.DataFrame(rows, schema=["method", "patents", "seconds", "times_ours", "peak_gib"], orient="row")
+
+
+def without_dagster(atlas: Atlas) -> None:
+    """Dagster's cost is the same at any size, so this shows the ratio that a full release approaches."""
+    with open_build(atlas, retrain=False, wait=False) as builder:
+        ingest(builder, open_source(atlas), partition_years(atlas))
 
 
 def _unzip(source: Path, out: Path) -> dict[str, Path]:
@@ -110,7 +121,8 @@ def with_duckdb(source: Path, out: Path) -> None:
     with duckdb.connect(config={"temp_directory": str(out / "spill")}) as database:
         database.sql(
             "CREATE TABLE patents AS SELECT *, CAST(row_number() OVER (PARTITION BY year ORDER BY patent_id) - 1 AS "
-            f"UINTEGER) AS row FROM (SELECT {_PATENTS}, year(date) AS year FROM {scan('patents')} WHERE withdrawn = '0')"
+            f"UINTEGER) AS row FROM (SELECT {_PATENTS}, year(date) AS year FROM {scan('patents')} "
+            "WHERE withdrawn = '0')"
         )
         joined = f"patents p LEFT JOIN {scan('abstracts')} USING (patent_id)"
         write("patents", f"SELECT p.* EXCLUDE (row), patent_abstract AS abstract FROM {joined}", "patent_id")

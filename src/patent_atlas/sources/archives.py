@@ -13,7 +13,7 @@ from isal import igzip, igzip_lib, isal_zlib
 from patent_atlas.errors import AtlasError
 from patent_atlas.sources import limits
 
-BLOCK_BYTES = 16 * limits.MIB
+BLOCK_BYTES = 8 * limits.MIB
 _DEFLATE64 = 9
 
 
@@ -65,6 +65,7 @@ def _inflate(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[byte
             if hungry and not (data or block):
                 break
             size, crc = size + len(block), isal_zlib.crc32(block, crc)
-            yield block
+            if block:
+                yield block
     if (size, crc) != (member.file_size, member.CRC):
         raise zipfile.BadZipFile("its content fails the CRC check")

@@ -89,7 +89,10 @@ def text_table(text: str, known: Collection[str], origin: object) -> pl.DataFram
 def text_cells(text: str) -> pl.DataFrame:
     """Every cell of delimited text that has no known header, split at its commonest separator."""
     top = text[: limits.TEXT_CHARACTERS]
-    rows = list(islice(_reader(text, max(_SEPARATORS, key=top.count)), limits.SEEDS + limits.HEADER_ROWS + 1))
+    try:
+        rows = list(islice(_reader(text, max(_SEPARATORS, key=top.count)), limits.SEEDS + limits.HEADER_ROWS + 1))
+    except csv.Error as error:
+        raise AtlasError(f"A cell is too long, or its quotation mark is never closed ({error}).") from error
     width = min(max(map(len, rows), default=0), 50)
     cells = {str(place): [row[place] if place < len(row) else None for row in rows] for place in range(width)}
     return _tidy(pl.DataFrame(cells, schema=dict.fromkeys(cells, pl.String)))

@@ -9,6 +9,7 @@ from patent_atlas.errors import AtlasError
 
 MIB = 1 << 20
 SEEDS = 100_000
+SEED_CHARACTERS = 10_000
 SEED_FILE_BYTES = 512 * MIB
 """A Lens export of 50,000 rows, the most it allows, takes about 400 MiB."""
 SEED_TEXT_CHARACTERS = 10_000_000

@@ -1,4 +1,4 @@
-"""One pass over a source, which gives each patent its address and splits every part by year on disk."""
+"""One pass over a source, which gives each patent its address and splits every part by year."""
 
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -15,13 +15,15 @@ from patent_atlas.progress import progress
 from patent_atlas.sources import limits
 from patent_atlas.sources.rejects import Rejects
 from patent_atlas.sources.source import Part, Source
-from patent_atlas.sources.spill import Spill
+from patent_atlas.sources.spill import Room, Spill
 from patent_atlas.sources.yearly import CHILDREN, NO_TITLES, Year, arranged
 from patent_atlas.store.tables import PATENTS, TABLES
 
 _LEFT_OUT = 0
 """The year given to withdrawn patents, so that their other rows are dropped without being called orphans."""
 _NO_IDS = pl.DataFrame(schema={"patent_id": pl.String, "year": pl.Int16, "arrival": pl.UInt32})
+_BYTES_PER_CHUNK_ROW = 20_000
+"""By default, 4 GB of rows wait in memory and the others on disk."""
 _LARGEST_FIRST: tuple[Part, ...] = ("citations", "abstracts", "classifications", "inventors", "assignees")
 
 
@@ -30,7 +32,8 @@ class Reading:
 
     def __init__(self, source: Source, first_year: int, years: set[int], scratch: Path, threads: Executor) -> None:
         self._source, self._first_year, self._stopped = source, first_year, Event()
-        self._spills = {part: Spill(scratch / part, years) for part in ("patents", *_LARGEST_FIRST)}
+        room = Room(source.project.settings.build.chunk_rows * _BYTES_PER_CHUNK_ROW)
+        self._spills = {part: Spill(scratch / part, years, room) for part in ("patents", *_LARGEST_FIRST)}
         self.rejects = Rejects()
         with closing(self._spills["patents"]):
             self._index(pl.concat([_NO_IDS, *self._spill_patents()]))

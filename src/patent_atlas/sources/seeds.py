@@ -31,6 +31,8 @@ def parse_seeds(text: str) -> list[str]:
         ids += split_ids(_BULLET.sub("", _COMMENT.sub("", line)))
         if len(ids) > limits.SEEDS:
             raise _too_many("The list")
+    if max(map(len, ids), default=0) > limits.SEED_CHARACTERS:
+        raise AtlasError(f"The list has an entry of over {limits.SEED_CHARACTERS:,} characters. Give patent numbers.")
     return _distinct(stored_ids(pl.Series(ids, dtype=pl.String)))
 
 
@@ -61,8 +63,9 @@ def _from_text(text: str, path: Path) -> list[str]:
     rows = grid.text_table(text, known_keys(), path)
     delimited = path.suffix.lower() in (".csv", ".tsv")
     if rows is None:
-        lone = not delimited or not re.search(r"(?m)^[^#\n]*[,;\t|][^#\n]*[^\W\d]{3}|^[^#\n]*[^\W\d]{3}.*[,;\t|]", text)
-        return parse_seeds(text) if lone else _by_content(grid.text_cells(text), path)
+        lines = (_COMMENT.sub("", line) for line in text[:100_000].splitlines())
+        has_words = delimited and any(re.search(r"[,;\t|]", line) and re.search(r"[^\W\d]{3}", line) for line in lines)
+        return _by_content(grid.text_cells(text), path) if has_words else parse_seeds(text)
     if rows.width == 2:  # One column under a heading is a plain list, and what stands above it may be seeds too.
         above = "\n".join(text.splitlines()[: (rows[grid.LINE].first() or 1) - 1])  # type: ignore[operator]
         earlier = pl.Series(parse_seeds(above), dtype=pl.String)
@@ -75,7 +78,7 @@ def _from_workbook(path: Path) -> list[str]:
     sheets = grid.read_sheets(path, limits.SEED_FILE_BYTES)
     rows = grid.sheet_table(sheets, known_keys(), path)
     if rows is None:
-        return _by_content(next((cells for cells in sheets.values() if cells.height), pl.DataFrame()), path)
+        return _by_content(next((cells for cells in sheets.values() if _number_columns(cells)), pl.DataFrame()), path)
     return _from_table(rows, path)
 
 

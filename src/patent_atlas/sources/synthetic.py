@@ -69,8 +69,11 @@ class Synthetic(PatentsView):
         return []
 
 
-def write_corpus(folder: Path, size: int, span: int, seed: int) -> None:
-    """Write `size` patents, granted over `span` years, as zipped TSV files."""
+def write_corpus(folder: Path, size: int, span: int, seed: int, *, wide: bool = False) -> None:
+    """Write `size` patents, granted over `span` years, as zipped TSV files.
+
+    `wide` adds the columns of the real files that ingest skips, which are half of their bytes.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     world = _World(size, span, seed)
     with ExitStack() as stack, progress("inventing patents", total=size, unit="patent") as bar:
@@ -82,9 +85,38 @@ def write_corpus(folder: Path, size: int, span: int, seed: int) -> None:
                     name = f"{FILES[part]}.tsv"
                     archive = zipfile.ZipFile(folder / f"{name}.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1)
                     files[part] = stack.enter_context(stack.enter_context(archive).open(name, "w", force_zip64=True))
+                rows = rows.with_columns(**_skipped_columns(part)) if wide else rows
                 text = rows.write_csv(separator="\t", quote_style="non_numeric", include_header=start == 0)
                 files[part].write(text.encode())
             bar.update(len(patents))
+
+
+def _skipped_columns(part: Part) -> dict[str, Any]:
+    def noise(values: int) -> pl.Expr:
+        return pl.struct(pl.nth(0, 1)).hash() % values
+
+    place = pl.format("00000000-16c8-11ed-9b5f-{}", noise(100_000) + 10**11)
+    return {
+        "patents": {
+            "num_claims": noise(40),
+            "filename": pl.format("ipg{}.xml", pl.col("patent_date").dt.strftime("%y%m%d")),
+        },
+        "citations": {
+            "citation_date": pl.date(1950 + noise(70), 1 + noise(11), 1),
+            "record_name": pl.format("Name{}", noise(50_000)),
+            "wipo_kind": pl.lit("B2"),
+            "citation_category": pl.lit("cited by applicant"),
+        },
+        "inventors": {"gender_code": pl.lit("U"), "location_id": place},
+        "assignees": {"assignee_type": pl.lit(2), "location_id": place},
+        "classifications": {
+            **{
+                f"cpc_{level}": pl.col("cpc_group").str.head(size)
+                for level, size in (("section", 1), ("class", 3), ("subclass", 4))
+            },
+            "cpc_type": pl.lit("inventional"),
+        },
+    }.get(part, {})
 
 
 class _World:

@@ -14,13 +14,19 @@ from patent_atlas.sources import archives, limits
 from patent_atlas.sources.source import Reject
 
 # Inside a quoted value every quotation mark is doubled, so a line that opens with a whole field starts a row.
-_ROW_START = re.compile(rb'\n(?:"[^"\t\n]+"|[\w\-]+)\t')
+_QUOTED_START = re.compile(rb'\n"[^"\t\n]+"\t')
+# A file that another program has saved may leave its ids bare.
+_BARE_START = re.compile(rb"\n[A-Z]{0,2}\d[\w\-]{2,}\t")
 
 
 def check_header(path: Path, required: set[str]) -> list[str]:
     """The file's column names, which must include those `required`."""
     with closing(archives.blocks(path, ".tsv")) as blocks:
-        line = next(blocks, b"")[:65536].partition(b"\n")[0]
+        return _header(next(blocks, b""), required, path)
+
+
+def _header(start: bytes, required: set[str], path: Path) -> list[str]:
+    line = start[:65536].partition(b"\n")[0]
     header = [name.strip('" \r').lower() for name in line.decode("utf-8-sig", errors="replace").split("\t")]
     if missing := sorted(required - set(header)):
         raise AtlasError(
@@ -32,12 +38,13 @@ def check_header(path: Path, required: set[str]) -> list[str]:
 
 def read_tsv(path: Path, required: set[str], optional: set[str], reject: Reject) -> Iterator[pl.DataFrame]:
     """Some columns as text, in batches. Empty fields and absent optional columns are null."""
-    header = check_header(path, required)
+    blocks = archives.blocks(path, ".tsv")
+    start = next(blocks, b"")
+    header = _header(start, required, path)
     names = [name if header.index(name) == place else f"{name} {place}" for place, name in enumerate(header)]
     wanted = [name for name in names if name in required | optional]
     absent = [pl.lit(None, pl.String).alias(name) for name in optional - set(names)]
-    blocks = archives.blocks(path, ".tsv")
-    for text in whole_rows(chain([next(blocks).partition(b"\n")[2]], blocks), path):
+    for text in whole_rows(chain([start.partition(b"\n")[2]], blocks), path):
         rows = _regular(text, names, wanted)
         yield (_irregular(text, names, wanted, path, reject) if rows is None else rows).with_columns(absent)
 
@@ -46,8 +53,8 @@ def whole_rows(blocks: Iterable[bytes], origin: object) -> Iterator[bytes]:
     """The same bytes, cut only between rows."""
     rest = b""
     for block in blocks:
-        end = len(block)
-        while (end := block.rfind(b"\n", 0, end)) >= 0 and not _ROW_START.match(block, end):
+        end, row_start = len(block), _QUOTED_START if (rest or block).startswith(b'"') else _BARE_START
+        while (end := block.rfind(b"\n", 0, end)) >= 0 and not row_start.match(block, end):
             pass
         if end >= 0:
             yield b"".join([rest, memoryview(block)[: end + 1]])
@@ -59,13 +66,13 @@ def whole_rows(blocks: Iterable[bytes], origin: object) -> Iterator[bytes]:
         yield rest if rest.endswith(b"\n") else rest + b"\n"
 
 
-def _count(text: bytes, byte: str) -> int:
+def _tabs(text: bytes) -> int:
     codes, step = np.frombuffer(text, np.uint8), 1 << 18
-    return sum(int(np.count_nonzero(codes[at : at + step] == ord(byte))) for at in range(0, len(codes), step))
+    return sum(int(np.count_nonzero(codes[at : at + step] == ord("\t"))) for at in range(0, len(codes), step))
 
 
 def _regular(text: bytes, names: list[str], wanted: list[str]) -> pl.DataFrame | None:
-    """The rows, if each is one line with the right number of fields. polars alone would pad or cut the others."""
+    """The rows, if they have the right number of fields. polars alone would pad or cut the others."""
     try:
         rows = pl.read_csv(
             text,
@@ -77,8 +84,7 @@ def _regular(text: bytes, names: list[str], wanted: list[str]) -> pl.DataFrame |
         )
     except pl.exceptions.PolarsError:
         return None
-    regular = _count(text, "\n") == rows.height and _count(text, "\t") == rows.height * (len(names) - 1)
-    return rows if regular else None
+    return rows if _tabs(text) == rows.height * (len(names) - 1) else None
 
 
 def _irregular(text: bytes, names: list[str], wanted: list[str], path: Path, reject: Reject) -> pl.DataFrame:

@@ -1,7 +1,10 @@
 """One year of the five tables: putting rows in order, checking them and publishing them."""
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
+from patent_atlas.errors import AtlasError
 from patent_atlas.store.draft import ROW_GROUP
 from patent_atlas.store.hashing import column_digest, digest
 from patent_atlas.store.output import Output
@@ -19,10 +22,29 @@ def arranged(table: Table, rows: pl.DataFrame | None, patents: pl.DataFrame) -> 
     """Rows that know their patent's `row`, sorted by key, with the first of equal keys kept and `patent_id` added."""
     if rows is None:
         return pl.DataFrame(schema=table.schema)
-    key = ["row", table.key[1]]
-    changed = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in key)
-    rows = rows.sort(key, maintain_order=True).filter(changed)
+    keys = rows["row"].to_numpy().astype(np.uint64) << np.uint64(32) | _ranks(rows[table.key[1]])
+    if not (keys[1:] > keys[:-1]).all():
+        # An unstable sort is several times faster, and the least position among equals is the first.
+        order = np.argsort(keys)
+        keys = keys[order]
+        rows = rows[np.minimum.reduceat(order, np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])))]
     return table.conform(rows.with_columns(patents["patent_id"].gather(rows["row"])))
+
+
+def _ranks(values: pl.Series) -> NDArray[np.uint32]:
+    """Integers that are ordered as the values are. Text made of digits, as most ids are, is ranked by arithmetic."""
+    if values.dtype != pl.String:
+        return (values.to_numpy().astype(np.int64) + 2**31).astype(np.uint32)
+    numbers, lengths = values.cast(pl.UInt32, strict=False), values.str.len_bytes().to_numpy()
+    others = (numbers.is_null().to_numpy() | (lengths > 8) | values.str.starts_with("+").to_numpy()).nonzero()[0]
+    words = values if len(others) == len(values) else values.gather(others)
+    distinct = words.unique().sort()
+    if len(others) and distinct[0] < ":":  # Some would sort among the numbers.
+        return values.rank("dense").to_numpy()
+    padding = 10 ** np.arange(8, -1, -1, dtype=np.uint32)
+    ranks = numbers.fill_null(0).to_numpy() * padding[lengths.clip(max=8)] * np.uint32(16) + lengths
+    ranks[others] = words.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.uint32) + np.uint32(2**31)
+    return ranks
 
 
 def combined(parts: list[Year]) -> Year:
@@ -44,7 +66,10 @@ def combined(parts: list[Year]) -> Year:
 
 def table_faults(output: Output) -> list[str]:
     """What is wrong with the keys or dates of one stored year of a table."""
-    table = TABLES[output.asset]
+    return _faults(TABLES[output.asset], output.scan(), output.partition)
+
+
+def _faults(table: Table, rows: pl.LazyFrame, year: str) -> list[str]:
     key = [pl.col("row" if name == "patent_id" and table is not PATENTS else name) for name in table.key]
     ascending = key[-1] > key[-1].shift()
     if len(key) == 2:
@@ -54,8 +79,8 @@ def table_faults(output: Output) -> list[str]:
         "keys repeat or are unsorted": ~ascending,
     }
     if table is PATENTS:
-        tests["a date lies outside the year"] = pl.col("date").dt.year() != int(output.partition)
-    found = output.scan().select(test.any().alias(fault) for fault, test in tests.items()).collect()
+        tests["a date lies outside the year"] = pl.col("date").dt.year() != int(year)
+    found = rows.select(test.any().alias(fault) for fault, test in tests.items()).collect()
     return [fault for fault in tests if found[fault].item()]
 
 
@@ -72,6 +97,8 @@ def publish(
     if current and current.fingerprint.startswith(fingerprint):
         store.confirm(current, recipe)
         return current, False
+    if faults := _faults(TABLES[name], rows.lazy(), year):
+        raise AtlasError(f"{name} for {year} was not published: {'; '.join(faults)}.")
     draft = store.draft(name, year)
     draft.write_table(rows, row_group=ROW_GROUP if name == "patents" else 16 * ROW_GROUP, digests=columns)
     if used is not None:
@@ -80,4 +107,4 @@ def publish(
         dates = rows["date"]
         ends = [day and str(day) for day in (dates.min(), dates.max())]
         draft.meta.update(first_date=ends[0], last_date=ends[1], undated=dates.null_count())
-    return store.publish(draft, fingerprint, {"version": VERSION}, recipe=recipe, check=table_faults), True
+    return store.publish(draft, fingerprint, {"version": VERSION}, recipe=recipe), True
