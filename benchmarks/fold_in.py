@@ -1,7 +1,7 @@
 """Patents folded into a kept graph model beside the same patents after a retrain, by the cosines of stored vectors.
 
 The newest patents of each corpus, just under a tenth of its triplets, arrive after training and are the queries.
-Citations are judged by recall of hidden references in the top 50, and inventors by shared CPC groups in the top 10.
+Citations are judged by recall of hidden references in the top 100, and inventors by shared CPC groups in the top 10.
 """
 
 import tempfile
@@ -11,41 +11,37 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from sklearn.preprocessing import MultiLabelBinarizer
 
 from benchmarks.harness import measure, project
+from benchmarks.transe import SEED, citation_graph
 from patent_atlas import Atlas
 from patent_atlas.corpus.names import full_name
 from patent_atlas.sources.sample import Sample
 from patent_atlas.store.vectors import Floats, dequantise
 
 NEW_SHARE = 0.085
-QUERIES = 1500
+QUERIES = 1000
 PEOPLE = ("coinventor_name_first", "coinventor_name_last")
 Judge = Callable[[Floats, NDArray[np.intp]], float]
 """The quality of some queries' cosines to every patent, given the queries' rows."""
 
 
 def _citations(data: Path) -> tuple[pl.DataFrame, Judge]:
-    patents = pl.read_parquet(data / "ultrasound.parquet").unique("patent_id", keep="first").drop_nulls("date")
-    patents = patents.sort("date", "patent_id").with_row_index("row")
-    links = patents.select("row", "cites").explode("cites").drop_nulls().unique().sort("row", "cites")
-    links = links.join(patents.select(cites="patent_id", target="row"), on="cites", how="left", maintain_order="left")
-    hide = pl.Series(np.random.default_rng(2027).random(links.height) < 0.2)
-    # The corpus's patents are renumbered below in date order, and so are the citations of them.
-    links = links.with_columns(cites=pl.coalesce(_number("target"), "cites"))
-    visible = (
-        patents.select("row").join(links.filter(~hide).group_by("row").agg("cites"), "row", how="left").sort("row")
+    graph = citation_graph(data, "semiconductor")
+    hide = np.random.default_rng(SEED).random(len(graph.edges)) < 0.2
+    seen, wanted = (
+        csr_array((np.ones(len(edges), np.bool_), tuple(edges.T)), shape=(graph.entities,) * 2)
+        for edges in (graph.edges[~hide], graph.edges[hide])
     )
-    seen, wanted = (np.zeros((patents.height,) * 2, np.bool_) for _ in range(2))
-    for matrix, rows in ((seen, links.filter(~hide)), (wanted, links.filter(hide))):
-        matrix[*rows.drop_nulls("target").select("row", "target").to_numpy().T] = True
+    cites = pl.Series("cites", seen.tolil().rows.tolist(), pl.List(pl.Int64)).list.eval(_number(pl.element()))
 
     def recall(cosines: Floats, queries: NDArray[np.intp]) -> float:
-        top = np.argsort(-np.where(seen[queries], -2, cosines), axis=1)[:, :50]
-        return float(np.take_along_axis(wanted[queries], top, axis=1).sum() / wanted[queries].sum())
+        top = np.argpartition(np.where(seen[queries].toarray(), 2, -cosines), 100, axis=1)[:, :100]
+        return float(np.take_along_axis(wanted[queries].toarray(), top, axis=1).sum() / wanted[queries].sum())
 
-    return visible.select("cites"), recall
+    return cites.to_frame(), recall
 
 
 def _inventors(work: Path) -> tuple[pl.DataFrame, Judge]:
@@ -65,15 +61,18 @@ def _inventors(work: Path) -> tuple[pl.DataFrame, Judge]:
     return people.drop("row"), precision
 
 
-def _number(row: str) -> pl.Expr:
-    return (pl.col(row) + 20_000_000).cast(pl.String)
+def _number(row: pl.Expr) -> pl.Expr:
+    return (row + 20_000_000).cast(pl.String)
 
 
 def _compare(facet: str, patents: pl.DataFrame, judge: Judge, folder: Path) -> dict[str, object]:
     triplets = patents.to_series().list.len().fill_null(0).cum_sum().to_numpy()
     old = int(np.searchsorted(triplets, triplets[-1] * (1 - NEW_SHARE)))
-    queries = np.random.default_rng(0).permutation(np.arange(old, patents.height))[:QUERIES]
-    rows = patents.with_row_index("row").with_columns(patent_id=_number("row"), date=pl.lit("2020-01-07"), title="row")
+    linked = old + np.flatnonzero(np.diff(triplets)[old - 1 :])
+    queries = np.random.default_rng(0).permutation(linked)[:QUERIES]
+    rows = patents.with_row_index("row").with_columns(
+        patent_id=_number(pl.col("row")), date=pl.lit("2020-01-07"), title="row"
+    )
     rows = rows.drop("row").cast({"title": pl.String})
     source = folder / "patents.parquet"
     rows.head(old).write_parquet(source)

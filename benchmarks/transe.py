@@ -28,12 +28,14 @@ SEED = 2027
 
 
 def citation_graph(data: Path, name: str) -> Graph:
-    """Every distinct citation of one data set, with every node an entity."""
+    """Every distinct citation of one data set, with every node an entity, in order of number."""
     if name == "semiconductor":
         links = pl.read_parquet(data / "semiconductor-citations.parquet")
     else:
         links = pl.read_parquet(data / "ultrasound.parquet").select("patent_id", "cites").explode("cites")
-    ids, edges = np.unique(links.drop_nulls().unique().sort(pl.all()).to_numpy().astype(str), return_inverse=True)
+    # Padding sorts patent numbers by age.
+    links = links.drop_nulls().unique().select(pl.all().str.zfill(20)).sort(pl.all())
+    ids, edges = np.unique(links.to_numpy().astype(str), return_inverse=True)
     return Graph(edges.reshape(-1, 2).astype(np.int32), len(ids))
 
 

@@ -1,9 +1,19 @@
 import numpy as np
 import polars as pl
 import pytest
+import torch
 
 from helpers import build_directly
 from patent_atlas import Atlas
+
+
+@pytest.fixture(autouse=True)
+def one_torch_thread():
+    """On tensors this small, torch's threads only wait for each other."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
 
 
 @pytest.fixture(scope="session")

@@ -30,8 +30,8 @@ def corpus(size, release="a"):
     return patents
 
 
-def start(folder, patents):
-    atlas = project_of(folder, patents, graph={"dimensions": 48, "device": "cpu"})
+def start(folder, patents, **graph):
+    atlas = project_of(folder, patents, graph={"dimensions": 48, "device": "cpu", **graph})
     build_directly(atlas, "graph_vectors", years=YEARS)
     return atlas
 
@@ -155,7 +155,7 @@ def test_drift_is_estimated_from_a_sample_in_a_large_graph(tmp_path, monkeypatch
 
 
 def test_evaluate_links_scores_both_graphs(tmp_path):
-    atlas = start(tmp_path, corpus(240))
+    atlas = start(tmp_path, corpus(240), epochs=20)
     rows = evaluate_links(atlas, held_out=40)
     assert rows.group_by("facet").len()["len"].to_list() == [3, 3]
     assert rows["links"].unique().to_list() == [40]

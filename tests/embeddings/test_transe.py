@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from patent_atlas.embeddings import transe, transe_cpu, transe_torch
 from patent_atlas.embeddings.graph import Graph
-from patent_atlas.embeddings.transe_state import ENTITY_RATE, RELATION_RATE, UNIT, State
+from patent_atlas.embeddings.transe_state import MARGIN, UNIT, State
 from patent_atlas.errors import AtlasError
 from patent_atlas.evaluation import links
 from patent_atlas.evaluation.links import filtered_ranks, hold_out, summary
@@ -35,21 +35,20 @@ def hits(settings, scratch):
     return summary(filtered_ranks(graph, hidden, model.vectors, model.relation))["hits_at_10"]
 
 
-def plain_step(state, edges, negatives):
+def plain_step(state, edges, negatives, rate):
     """One Adagrad step on the softmax loss, written out a triplet at a time."""
-    vectors, relation = state.table * UNIT, state.relation.astype(np.float64)
-    gradient, shift = np.zeros_like(vectors), np.zeros_like(relation)
+    vectors = state.table * UNIT
+    gradient = np.zeros_like(vectors)
     for head, tail in edges:
         candidates = [tail, *(each for each in negatives if each not in (head, tail))]
-        gaps = vectors[head] + relation - vectors[candidates]
+        true = np.arange(len(candidates)) == 0
+        gaps = vectors[head] + state.relation - vectors[candidates]
         distances = np.linalg.norm(gaps, axis=1)
-        chances = np.exp(-distances) / np.exp(-distances).sum()
-        slopes = ((np.arange(len(candidates)) == 0) - chances)[:, None] * gaps / distances[:, None]
+        odds = np.exp(-distances - MARGIN * true)
+        slopes = (true - odds / odds.sum())[:, None] * gaps / distances[:, None]
         gradient[head] += slopes.sum(axis=0)
         gradient[candidates] -= slopes
-        shift += slopes.sum(axis=0)
-    vectors -= ENTITY_RATE * gradient / np.sqrt(state.squares + (gradient**2).sum(axis=1))[:, None]
-    return vectors, relation - RELATION_RATE * shift / np.sqrt(state.relation_squares + shift @ shift)
+    return vectors - rate * gradient / np.sqrt(state.squares + (gradient**2).sum(axis=1))[:, None]
 
 
 @given(st.integers(0, 10**6), st.integers(1, 40), st.integers(1, 20), st.sampled_from([8, 19, 64]), st.booleans())
@@ -63,16 +62,14 @@ def test_a_step_follows_the_plain_formula(seed, triplets, count, width, on_torch
         random.integers(-2000, 2000, (100, width), np.int16),
         random.uniform(1, 3, 100).astype(np.float32),
         random.normal(0, 0.3, width).astype(np.float32),
-        np.ones(1, np.float32),
     )
-    vectors, relation = plain_step(state, edges, negatives)
+    vectors = plain_step(state, edges, negatives, 2.0)
     if on_torch:
         batches = (edges[None].astype(np.int64), negatives[None].astype(np.int64))
-        transe_torch.descend(*map(torch.from_numpy, (*vars(state).values(), *batches)))
+        transe_torch.descend(*map(torch.from_numpy, (*vars(state).values(), *batches)), 2.0)
     else:
-        transe_cpu.train_batches(*vars(state).values(), edges, np.append(negatives, np.int32(-1))[None])
+        transe_cpu.train_batches(*vars(state).values(), edges, np.append(negatives, np.int32(-1))[None], 2.0)
     np.testing.assert_allclose(state.table * UNIT, vectors, atol=2e-3)
-    np.testing.assert_allclose(state.relation, relation, atol=2e-3)
 
 
 @pytest.mark.parametrize("lanes", [2, 8])
@@ -82,19 +79,22 @@ def test_every_triplet_has_one_turn_and_lanes_share_no_row(lanes, monkeypatch, t
     ]
     graph, turns = replace(communities(), first_neighbour=3), []
     monkeypatch.setattr(transe_cpu, "lanes_for", lambda graph: lanes)
-    monkeypatch.setattr(transe_cpu, "train_batches", lambda *arguments: turns.append(arguments[-2:]))
+    monkeypatch.setattr(transe_cpu, "cores", lambda: 1)
+    monkeypatch.setattr(transe_cpu, "train_batches", lambda *arguments: turns.append(arguments[-3:-1]))
     transe.train(graph, SMALL.model_copy(update={"epochs": 1}), tmp_path)
     np.testing.assert_array_equal(np.unique(np.concatenate([edges for edges, _ in turns]), axis=0), communities().edges)
     assert sum(len(edges) for edges, _ in turns) == len(graph.edges)
     assert all(((drawn == -1) | ((drawn >= 3) & (drawn < graph.entities))).all() for _, drawn in turns)
-    for start in range(0, len(turns), lanes):
-        rows = [{*edges.ravel(), *drawn.ravel()} - {-1} for edges, drawn in turns[start : start + lanes]]
+    assert all(len({*edges[:, 1] % (2 * lanes), *drawn[drawn >= 0] % (2 * lanes)}) <= 1 for edges, drawn in turns)
+    touched = [{*edges.ravel(), *drawn.ravel()} - {-1} for edges, drawn in turns]
+    for start in range(0, len(turns), 2 * lanes):
+        rows = [touched[half] | touched[half + 1] for half in range(start, start + 2 * lanes, 2)]
         assert sum(map(len, rows)) == len(set().union(*rows))
 
 
 @pytest.mark.parametrize("device", ["cpu", "cpu:0"])  # Any name but "cpu" selects the torch trainer.
 def test_training_finds_hidden_links(device, tmp_path):
-    assert hits(SMALL.model_copy(update={"device": device}), tmp_path) > 0.6
+    assert hits(SMALL.model_copy(update={"device": device, "epochs": 15}), tmp_path) > 0.6
 
 
 @pytest.mark.parametrize("device", ["cpu", "cpu:0"])
@@ -124,7 +124,6 @@ def test_a_resumed_run_on_other_cores_equals_an_undisturbed_one(device, monkeypa
     resumed = transe.train(communities(), settings, tmp_path)
     assert saves == [1, 2, "killed", 3, 4, 5]
     np.testing.assert_array_equal(resumed.table, expected.table)
-    np.testing.assert_array_equal(resumed.relation, expected.relation)
     assert not list(tmp_path.iterdir())
 
 
@@ -162,5 +161,5 @@ def test_a_missing_or_failing_dglke_is_explained(tmp_path):
 
 @pytest.mark.skipif(not DGLKE, reason="dglke_train is neither on PATH nor in DGLKE_TRAIN")
 def test_the_real_dglke_trains_a_model(tmp_path):
-    options = {"trainer": "dglke", "dglke_train": DGLKE, "epochs": 30}
+    options = {"trainer": "dglke", "dglke_train": DGLKE, "dglke_options": ["--max_step", "250"]}
     assert hits(SMALL.model_copy(update=options), tmp_path) > 0.5

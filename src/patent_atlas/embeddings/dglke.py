@@ -22,6 +22,7 @@ from patent_atlas.store.files import replacing
 FILES = ("entities.tsv", "relations.tsv", "train.tsv")
 ENVIRONMENT = files(__package__) / "data" / "dglke-environment.yml"
 LOG = "dglke.log"
+FEWEST_STEPS = 500
 BLOCK = 100_000
 
 
@@ -93,7 +94,7 @@ def _arguments(graph: Graph, settings: GraphSettings) -> list[str]:
         "gamma": 10,
         "lr": 0.1,
         # DGL-KE corrupts heads and tails in turn, so two of its passes make one of ours.
-        "max_step": -(-2 * settings.epochs * len(graph.edges) // (batch * processes)),
+        "max_step": max(FEWEST_STEPS, 2 * settings.epochs * len(graph.edges) // (batch * processes)),
         "num_proc": processes,
         "num_thread": 1,
     }

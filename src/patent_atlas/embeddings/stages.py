@@ -65,6 +65,7 @@ def _model(relation: Relation, entity: str, schema: dict[str, str]) -> Stage:
         meaning=f"A TransE model of the {relation.facet} graph, kept until enough of its triplets have changed.",
         build=partial(models.build, relation),
         reads={relation.triplets: WHOLE},
+        version=2,
         settings=_graph_settings,
         retrainable=True,
         schema={

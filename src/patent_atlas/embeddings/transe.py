@@ -24,6 +24,10 @@ from patent_atlas.store.files import replacing
 CHECKPOINT_SECONDS = 600
 FIRST_LENGTH = 0.2
 """The length of an entity's random first vector."""
+RELATION_LENGTH = 6.5
+"""With one relation, its direction is arbitrary. Its length is fixed too: a learned one shrinks, and ranks worse."""
+FIRST_RATE, LAST_RATE = 3.0, 0.2
+FIRST_SQUARES = 0.1
 GIB = 2**30
 
 
@@ -48,6 +52,7 @@ def train(graph: Graph, settings: GraphSettings, scratch: Path, root: Path = Pat
     random.shuffle(graph.edges.view(np.uint64)[:, 0])
     slabs = np.array_split(graph.edges, -(-len(graph.edges) // transe_cpu.slab_size(graph)))
     order = np.concatenate([random.permutation(len(slabs)) for _ in range(settings.epochs)])
+    rates = np.linspace(FIRST_RATE, LAST_RATE, len(order), endpoint=False).tolist()
     with progress("training TransE", total=settings.epochs * len(graph.edges), unit="triplet") as bar:
         bar.update(sum(len(slabs[index]) for index in order[:done]))
         while done < len(order):
@@ -55,7 +60,7 @@ def train(graph: Graph, settings: GraphSettings, scratch: Path, root: Path = Pat
             with trainer(graph, state) as train_on:
                 for index in order[done:]:
                     random, slab = np.random.default_rng([settings.seed, 2, done]), slabs[index]
-                    train_on(slab[random.permutation(len(slab))], random)
+                    train_on(slab[random.permutation(len(slab))], rates[done], random)
                     bar.update(len(slab))
                     done += 1
                     if time.monotonic() >= deadline:
@@ -102,8 +107,8 @@ def _start(graph: Graph, settings: GraphSettings) -> State:
     reach = round(FIRST_LENGTH * (3 / settings.dimensions) ** 0.5 / UNIT)
     random = np.random.default_rng([settings.seed, 0])
     table = random.integers(-reach, reach, (graph.entities, settings.dimensions), np.int16, endpoint=True)
-    relation = np.zeros(settings.dimensions, np.float32)
-    return State(table, np.ones(graph.entities, np.float32), relation, np.ones(1, np.float32))
+    relation = np.full(settings.dimensions, RELATION_LENGTH / settings.dimensions**0.5, np.float32)
+    return State(table, np.full(graph.entities, FIRST_SQUARES, np.float32), relation)
 
 
 def _resume(checkpoint: Path) -> tuple[State, int] | None:

@@ -5,7 +5,7 @@ on triplets and negatives that lie wholly within them, so no two lanes touch one
 round-robin tournament, which gives every triplet its turn (after PyTorch-BigGraph, Lerer et al., 2019).
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
@@ -18,10 +18,10 @@ from threadpoolctl import threadpool_limits
 
 from patent_atlas.embeddings.devices import cores
 from patent_atlas.embeddings.graph import Graph, Rows
-from patent_atlas.embeddings.transe_state import BATCH, ENTITY_RATE, LIMIT, NEGATIVES, RELATION_RATE, UNIT, State
+from patent_atlas.embeddings.transe_state import BATCH, LIMIT, MARGIN, NEGATIVES, UNIT, State, TrainOn
 from patent_atlas.store.vectors import Floats
 
-TURN = 6000
+TURN = 1500
 """About how many triplets a lane trains on in one round."""
 FAR = 1e3
 f32 = np.float32
@@ -48,7 +48,7 @@ def tournament(lanes: int) -> NDArray[np.int64]:
 
 
 @contextmanager
-def trainer(graph: Graph, state: State) -> Iterator[Callable[[Rows, np.random.Generator], None]]:
+def trainer(graph: Graph, state: State) -> Iterator[TrainOn]:
     """Yield a function that trains `state` on one slab of triplets."""
     lanes = lanes_for(graph)
     parts, rounds = 2 * lanes, tournament(lanes)
@@ -57,26 +57,27 @@ def trainer(graph: Graph, state: State) -> Iterator[Callable[[Rows, np.random.Ge
     turn_of[rounds[..., 0], rounds[..., 1]] = np.arange(rounds.size // 2).reshape(-1, lanes)
     turn_of += turn_of.T
 
-    def negatives(triplets: int, owned: NDArray[np.int64], random: np.random.Generator) -> Rows:
-        drawn = random.integers(graph.first_neighbour, graph.entities, (-(-triplets // BATCH), NEGATIVES))
-        drawn += owned[np.arange(NEGATIVES) % 2] - drawn % parts
+    def negatives(edges: Rows, random: np.random.Generator) -> Rows:
+        """Drawn from the true neighbours' part. From any other, the model would learn which part an entity is in."""
+        drawn = random.integers(graph.first_neighbour, graph.entities, (-(-len(edges) // BATCH), NEGATIVES))
+        drawn += (edges[::BATCH, 1:] % parts) - drawn % parts
         return np.where((drawn >= graph.first_neighbour) & (drawn < graph.entities), drawn, -1).astype(np.int32)
 
-    def train(slab: Rows, random: np.random.Generator) -> None:
+    def take_turn(halves: list[tuple[Rows, Rows]], rate: float) -> None:
+        for edges, drawn in halves:
+            train_batches(state.table, state.squares, state.relation, edges, drawn, rate)
+
+    def train(slab: Rows, rate: float, random: np.random.Generator) -> None:
         first, second = (slab % parts).T
-        second = np.where(first == second, (first + random.integers(1, parts, len(slab))) % parts, second)
-        turn = turn_of[first, second]
-        ends = np.cumsum(np.bincount(turn, minlength=rounds.size // 2))
-        turns = iter(np.split(slab[np.argsort(turn, kind="stable")], ends[:-1]))
-        for pairing in rounds:
-            relations, squares = np.tile(state.relation, (lanes, 1)), np.tile(state.relation_squares, (lanes, 1))
-            jobs = []
-            for lane, (owned, edges) in enumerate(zip(pairing, turns, strict=False)):
-                arrays = (state.table, state.squares, relations[lane], squares[lane])
-                jobs.append(pool.submit(train_batches, *arrays, edges, negatives(len(edges), owned, random)))
-            for job in jobs:
-                job.result()
-            state.relation[:], state.relation_squares[:] = relations.mean(axis=0), squares.mean(axis=0)
+        first = np.where(first == second, (first + random.integers(1, parts, len(slab))) % parts, first)
+        half = 2 * turn_of[first, second] + (first < second)
+        ends = np.cumsum(np.bincount(half, minlength=rounds.size))
+        halves = [
+            (edges, negatives(edges, random)) for edges in np.split(slab[np.argsort(half, kind="stable")], ends[:-1])
+        ]
+        turns = [halves[start : start + 2] for start in range(0, len(halves), 2)]
+        for start in range(0, len(turns), lanes):
+            list(pool.map(take_turn, turns[start : start + lanes], [rate] * lanes))
 
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(lanes, cores())) as pool:
         yield train
@@ -93,23 +94,23 @@ def _exp(x: Any) -> Any:
 
 
 @_compiled
-def _descend(table: NDArray[np.int16], squares: Floats, entity: int, gradient: Floats, sign: Any) -> None:
-    """One row-wise Adagrad step along `sign * gradient`."""
+def _descend(table: NDArray[np.int16], squares: Floats, entity: int, gradient: Floats, rate: Any) -> None:
+    """One row-wise Adagrad step against the gradient."""
     total = f32(0)
     for d in range(len(gradient)):
         total += gradient[d] * gradient[d]
     squares[entity] += total
-    rate, row = sign * f32(ENTITY_RATE / UNIT) / np.sqrt(squares[entity]), table[entity]
+    step, row = rate / np.sqrt(squares[entity]), table[entity]
     for d in range(len(gradient)):
-        row[d] = np.int32(np.rint(min(max(f32(row[d]) - rate * gradient[d], f32(-LIMIT)), f32(LIMIT))))
+        row[d] = np.int32(np.rint(min(max(f32(row[d]) - step * gradient[d], f32(-LIMIT)), f32(LIMIT))))
 
 
 @_compiled
 def train_batches(
-    table: NDArray[np.int16], squares: Floats, relation: Floats, relation_squares: Floats, edges: Rows, negatives: Rows
+    table: NDArray[np.int16], squares: Floats, relation: Floats, edges: Rows, negatives: Rows, rate: float
 ) -> None:
     """Descend the softmax loss of each true neighbour's distance against its batch's negatives; -1 is no negative."""
-    width, count, unit = table.shape[1], negatives.shape[1], f32(UNIT)
+    width, count, unit, stride = table.shape[1], negatives.shape[1], f32(UNIT), f32(rate / UNIT)
     all_queries, gaps, all_pulls = (
         np.empty((BATCH, width), f32),
         np.empty((BATCH, width), f32),
@@ -122,7 +123,6 @@ def train_batches(
     )
     query_norms, distances, row_sums = np.empty(BATCH, f32), np.empty(BATCH, f32), np.empty(BATCH, f32)
     other_norms, column_sums, odds = np.empty(count, f32), np.empty(count, f32), np.empty(count, f32)
-    shift = np.empty(width, f32)
     for batch in range(len(negatives)):
         triplets, drawn = edges[batch * BATCH : (batch + 1) * BATCH], negatives[batch]
         size = len(triplets)
@@ -151,7 +151,8 @@ def train_batches(
         # Products become distances, and then each negative's share of the softmax over its distance.
         np.dot(queries, others.T, weights)
         for i in range(size):
-            head, tail, nearest, own = triplets[i, 0], triplets[i, 1], distances[i], query_norms[i]
+            head, tail, own = triplets[i, 0], triplets[i, 1], query_norms[i]
+            nearest = true = distances[i] + f32(MARGIN)
             for j in range(count):
                 apart = np.sqrt(max(own + other_norms[j] - f32(2) * weights[i, j], f32(1e-4)))
                 weights[i, j] = f32(FAR) if (drawn[j] < 0) | (drawn[j] == head) | (drawn[j] == tail) else apart
@@ -161,7 +162,7 @@ def train_batches(
             for j in range(count):
                 odds[j] = _exp(nearest - weights[i, j])
                 against += odds[j]
-            share = f32(1) / (against + _exp(nearest - distances[i]))
+            share = f32(1) / (against + _exp(nearest - true))
             for j in range(count):
                 weight = share * odds[j] / weights[i, j]
                 weights[i, j] = weight
@@ -171,23 +172,16 @@ def train_batches(
         np.dot(weights, others, pulls)
         np.dot(weights.T, queries, pushes)
 
-        shift[:] = 0
         for i in range(size):
             attraction, repulsion = distances[i], row_sums[i]
             for d in range(width):
                 gaps[i, d] *= attraction
                 pulls[i, d] += gaps[i, d] - repulsion * queries[i, d]
-                shift[d] += pulls[i, d]
-            _descend(table, squares, triplets[i, 0], pulls[i], f32(1))
-            _descend(table, squares, triplets[i, 1], gaps[i], f32(-1))
+            _descend(table, squares, triplets[i, 0], pulls[i], stride)
+            _descend(table, squares, triplets[i, 1], gaps[i], -stride)
         for j in range(count):
             if drawn[j] >= 0:
                 repulsion = column_sums[j]
                 for d in range(width):
                     pushes[j, d] -= repulsion * others[j, d]
-                _descend(table, squares, drawn[j], pushes[j], f32(1))
-        for d in range(width):
-            relation_squares[0] += shift[d] * shift[d]
-        rate = f32(RELATION_RATE) / np.sqrt(relation_squares[0])
-        for d in range(width):
-            relation[d] -= rate * shift[d]
+                _descend(table, squares, drawn[j], pushes[j], stride)

@@ -1,5 +1,6 @@
 """A TransE model (Bordes et al., 2013) in 16-bit fixed point, and the constants that its trainers share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,11 +12,11 @@ from patent_atlas.store.vectors import Floats
 UNIT = 1 / 4096
 """The value of one step of a coordinate. Sixteen bits then span -8 to 8; trained coordinates stay within about 4."""
 LIMIT = 32767
-BATCH = 128
+BATCH = 64
 NEGATIVES = 64
 """Each batch of triplets is scored against this many corrupted neighbours, in one matrix product."""
-ENTITY_RATE = 3.0
-RELATION_RATE = 1.0
+MARGIN = 1.0
+"""How much nearer than the negatives a true neighbour is asked to be."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,12 @@ class TransE:
 
 @dataclass(frozen=True)
 class State:
-    """All that training changes. Each `squares` is Adagrad's running sum of squared gradients, one number a row."""
+    """A model in training. `squares` is Adagrad's running sum of squared gradients, one number a row."""
 
     table: NDArray[np.int16]
     squares: Floats
     relation: Floats
-    relation_squares: Floats
+
+
+TrainOn = Callable[[NDArray[np.int32], float, np.random.Generator], None]
+"""Trains on one slab of triplets at a learning rate."""
