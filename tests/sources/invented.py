@@ -1,3 +1,4 @@
+# ruff: noqa: E501
 """Invented patents as PatentsView zips and grant XML, and ways to read back what was stored."""
 
 import io

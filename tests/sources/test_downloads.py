@@ -165,3 +165,9 @@ def test_weeks_alone_come_from_the_portal(make, publisher, monkeypatch):
 def test_a_key_is_never_sent_in_the_clear(make):
     with pytest.raises(AtlasError, match="https://"):
         make(portal_url="http://portal.invalid")
+
+
+def test_emptied_settings_choose_no_source(tmp_path):
+    (tmp_path / "atlas.toml").touch()
+    with pytest.raises(AtlasError, match="names no source"):
+        open_source(Atlas.open(tmp_path))

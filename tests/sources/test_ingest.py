@@ -68,8 +68,9 @@ def test_dirty_rows_are_cleaned_or_reported(tmp_path):
 def test_only_what_changed_is_written(tmp_path, monkeypatch):
     atlas = project_of(tmp_path, RELEASE)
     build_directly(atlas)
-    write_patentsview(tmp_path / "source", [RELEASE[2], {**RELEASE[1], "cpc": ["A47J31/06"]}, RELEASE[0]])
-    assert built(build_directly(atlas)) == {("classifications", "2023")}
+    revised = [{**RELEASE[2], "inventors": ["Ada Renamed"]}, {**RELEASE[1], "cpc": ["A47J31/06"]}, RELEASE[0]]
+    write_patentsview(tmp_path / "source", revised)
+    assert built(build_directly(atlas)) == {("classifications", "2023"), ("inventors", "2024")}
     os.utime(tmp_path / "source/g_patent.tsv", (0, 0))
     monkeypatch.delattr(PatentsView, "read")
     assert not built(build_directly(atlas))

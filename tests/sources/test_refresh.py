@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 from datetime import date
+from pathlib import Path
 
 import dagster as dg
 import pytest
@@ -109,10 +110,12 @@ def test_under_the_daemon_a_release_starts_one_run_that_rebuilds_its_year(tmp_pa
             stop=tenacity.stop_after_delay(180), wait=tenacity.wait_fixed(0.5), retry=tenacity.retry_if_not_result(bool)
         ),
     )
-    command = [sys.executable, "-c", "from dagster.daemon.cli import main; main()", "run", "-f", "ingest_only.py"]
+    command = [Path(sys.executable).with_name("dagster-daemon"), "run", "-f", "ingest_only.py"]
     with (
         dg.DagsterInstance.from_config(str(home)) as instance,
-        subprocess.Popen(command, cwd=atlas.root, env={**os.environ, "DAGSTER_HOME": str(home)}) as daemon,
+        subprocess.Popen(
+            command, cwd=atlas.root, env={**os.environ, "DAGSTER_HOME": str(home), "PWD": str(atlas.root)}
+        ) as daemon,
     ):
 
         def saw_nothing_new():

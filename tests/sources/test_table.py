@@ -83,9 +83,15 @@ def test_a_frame_of_mixed_ids_lists_and_vectors(tmp_path):
     assert stored(atlas, "citations")["cited_id"].to_list() == ["5000001"]
 
 
-def test_a_bad_frame_leaves_nothing_behind(tmp_path):
-    with pytest.raises(AtlasError, match="no column of text"):
-        Atlas.init(tmp_path / "project", "table", pl.DataFrame({"size": [1]}))
+def test_accents_are_composed_and_notes_left_out(tmp_path):
+    atlas = table_of(tmp_path, "```csv\npatent_id,title\n7487066,The\u0301\n8001762,\nTotal,\n```\n")
+    assert part(atlas, "patents").select("patent_id", "title").rows() == [("7487066", "Thé"), ("8001762", None)]
+
+
+@pytest.mark.parametrize("columns", [{"size": [1]}, {"text": [b"\xff"]}], ids=["no text", "bytes"])
+def test_a_bad_frame_leaves_nothing_behind(tmp_path, columns):
+    with pytest.raises(AtlasError, match=r"source\.columns"):
+        Atlas.init(tmp_path / "project", "table", pl.DataFrame(columns))
     assert not (tmp_path / "project").exists()
 
 

@@ -24,12 +24,12 @@ def _nested(column: pl.Series) -> pl.Series | None:
 
 
 def text(column: pl.Series) -> pl.Series:
-    """Trimmed text, null where there is none."""
+    """Trimmed text with accents composed, null where there is none."""
     if (nested := _nested(column)) is not None:
         column = nested.list.join("\n")
     elif column.dtype.is_float():
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return column.cast(pl.String).str.strip_chars().replace(_NOTHING, None)
+    return column.cast(pl.String).str.normalize("NFC").str.strip_chars().replace(_NOTHING, None)
 
 
 def aligned(dates: pl.Series, places: pl.Series) -> pl.Series:

@@ -152,7 +152,9 @@ def _tidy(rows: pl.DataFrame) -> pl.DataFrame:
     if not rows.width:
         return rows
     rows = rows.with_columns(pl.col(pl.String).str.strip_chars().replace("", None))
-    return rows.filter(pl.any_horizontal(pl.col(pl.String).str.contains(r"[^\-=_*:+ ]")))
+    return rows.filter(
+        pl.any_horizontal(pl.col(pl.String).str.contains(r"[^\-=_*:+ ]") & ~pl.col(pl.String).str.starts_with("```"))
+    )
 
 
 def read_sheets(path: Path, limit: int) -> dict[str, pl.DataFrame]:

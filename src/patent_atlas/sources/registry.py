@@ -1,5 +1,6 @@
 """Which class reads each kind of source."""
 
+from patent_atlas.errors import AtlasError
 from patent_atlas.project import Project
 from patent_atlas.sources.bigquery import BigQuery
 from patent_atlas.sources.patentsview import PatentsView
@@ -21,4 +22,7 @@ SOURCES: dict[str, type[Source]] = {
 
 def open_source(project: Project) -> Source:
     """The project's source."""
+    # An emptied atlas.toml must not start a download that replaces the corpus.
+    if "kind" not in project.settings.source.model_fields_set:
+        raise AtlasError(f"atlas.toml names no source. Under [source], set kind to one of: {', '.join(SOURCES)}.")
     return SOURCES[project.settings.source.kind](project)

@@ -12,7 +12,7 @@ from patent_atlas.progress import log
 from patent_atlas.sources import cells, grid, limits
 from patent_atlas.sources.columns import PATENT_NUMBER, assign_roles, key, keys, known_keys
 from patent_atlas.sources.days import read_dates
-from patent_atlas.sources.numbers import TYPES, family_members, grant_type, stored_ids
+from patent_atlas.sources.numbers import TYPES, family_members, grant_type, is_document, stored_ids
 from patent_atlas.sources.source import Part, Reject, Source, as_lines, from_lists
 from patent_atlas.store.hashing import digest
 
@@ -54,7 +54,8 @@ class TableFile(Source):
                 return read(text.encode(), infer_schema_length=None).with_row_index(grid.LINE, 1)
         except pl.exceptions.PolarsError as error:
             cause = str(error).splitlines()[0][:200]
-            raise AtlasError(f"{path} cannot be read as {suffix[1:]} ({cause}). Save it again.") from error
+            form = "a JSON array of objects, or one object a line" if "json" in suffix else "a whole Parquet file"
+            raise AtlasError(f"{path} must be {form}, and is not ({cause}). Export it again.") from error
         if suffix in grid.WORKBOOKS:
             sheets = grid.read_sheets(path, limits.TABLE_BYTES)
             if (name := self.settings.sheet) and name not in sheets:
@@ -73,7 +74,15 @@ class TableFile(Source):
     def _documents(self) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
         """The usable rows, and the others by reason."""
         (path,) = self.files()
-        raw = self._load(path)
+        try:
+            return self._sift(path, self._load(path))
+        except pl.exceptions.PolarsError as error:
+            raise AtlasError(
+                f"A column of {path} holds values that do not suit its name ({str(error).splitlines()[0][:200]}). "
+                "Rename it, or choose the columns with source.columns."
+            ) from error
+
+    def _sift(self, path: Path, raw: pl.DataFrame) -> tuple[pl.DataFrame, dict[str, pl.DataFrame]]:
         header = [name for name in raw.columns if name != grid.LINE]
         roles = assign_roles(header, {str(role): name for role, name in self.settings.columns.items()}, path)
         patents = key(roles.get("id", "")) in keys(PATENT_NUMBER)
@@ -84,7 +93,8 @@ class TableFile(Source):
             blank = pl.all_horizontal(cells.text(raw[name]).is_null() for name in has_text)
             dated = pl.any_horizontal(False, *(raw[roles[role]].is_not_null() for role in _DATES if role in roles))
             repeated = pl.all_horizontal(cells.text(raw[name]).eq_missing(name) for name in has_text)
-            stray = (blank & ~dated & (not patents)) | repeated
+            numbered = is_document(stored_ids(cells.text(raw[roles["id"]]))) if patents else False
+            stray = (blank & ~(dated | numbered)) | repeated
             unused["it is not a document"], raw = raw.filter(stray).drop(grid.LINE), raw.remove(stray)
         rows = self._convert(path, raw, roles, patents)
         first = pl.col("patent_id").is_first_distinct()
