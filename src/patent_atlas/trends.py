@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -98,7 +98,14 @@ def terms(
         raise AtlasError("Give --like the words that terms should be close to.")
     selection = select(project, cpc=cpc, assignee=assignee, landscape=landscape)
     test = closeness(project, phrases, vectors, likeness) if phrases else None
-    options = {"start": first, "end": last, "index": index, "top": top, "min_words": min_words, "like": test}
+    options: dict[str, Any] = {
+        "start": first,
+        "end": last,
+        "index": index,
+        "top": top,
+        "min_words": min_words,
+        "like": test,
+    }
     if each:
         rows = lists.ranked_each_period(selection, kind, period=period or "year", **options)
     else:

@@ -74,7 +74,7 @@ def test_evidence_agrees_with_scipy():
     assert z**2 == pytest.approx(chi2_contingency(table, correction=True, lambda_=0)[0], rel=1e-4)
     scores = np.r_[np.random.default_rng(0).normal(size=2000), np.linspace(2, 6, 60)]
     expected = (false_discovery_control(norm.sf(scores)) <= 0.05).sum()
-    assert abs((scores >= emergence.evidence_needed(scores)).sum() - expected) <= 1
+    assert abs((scores >= emergence.evidence_needed(scores[scores > 1], len(scores))).sum() - expected) <= 1
 
 
 def test_later_documents_change_no_earlier_result(planted, corpora, tmp_path):
@@ -95,6 +95,16 @@ def test_an_unfinished_period_is_left_out(corpora, tmp_path):
     series = trends.forecast(atlas, "steady lantern")
     assert series.drop_nulls("observed")["period"].max() == date(2019, 7, 1)
     assert series["forecast"].drop_nulls()[0] == pytest.approx(10, rel=0.3)
+
+
+def test_one_firm_crowding_a_window_moves_no_other_term(corpora, tmp_path):
+    rows = corpora.invent(2016, 2019)
+    for number in range(600):
+        flood = {"id": f"flood-{number}", "assignees": "Acme", "text": f"A private gizmo, model x{number}."}
+        rows.append({**rows[number // 3 + 400], **flood})
+    atlas = corpora.build_table(tmp_path / "p", rows)
+    for kind, start in (("declining", None), ("emerging", 2018)):
+        assert not trends.terms(atlas, kind, start=start, min_words=1)["significant"].any()
 
 
 def test_one_inventors_run_without_an_assignee_raises_no_alarm(corpora, tmp_path):
@@ -198,6 +208,14 @@ def test_like_by_word_vectors(planted, tmp_path, name):
     assert trends.terms(planted, like="Kettles", vectors=tmp_path / name)["term"].to_list() == ["quantum teapot"]
     with pytest.raises(AtlasError, match="know no word"):
         trends.terms(planted, like="qwerty", vectors=tmp_path / name)
+
+
+def test_like_by_a_fasttext_model(planted, tmp_path):
+    models = pytest.importorskip("gensim.models")
+    model = models.FastText([["teapot", "zipper"]], vector_size=40, min_count=1, bucket=5000, epochs=1, workers=1)
+    models.fasttext.save_facebook_model(model, str(tmp_path / "model.bin"))
+    found = trends.terms(planted, like="gravity zippers", vectors=tmp_path / "model.bin")
+    assert found["term"].to_list() == ["gravity zipper"]
 
 
 def test_like_by_the_encoder(planted, monkeypatch):

@@ -32,6 +32,7 @@ def test_lemmas():
         ("the user's I/O and/or 5G", ["the", "user", "i/o", "and", ".", "or", "5g"]),
         ("Café α-helix 半导体 ﬁlm", ["cafe", "α-helix", "半导体", "film"]),
         ("CO.sub.2 at 3.5 &mgr;m", ["co2", "at", ".", ".", "."]),
+        ("the max_size field", ["the", "max_size", "field"]),
     ],
 )
 def test_words(text, expected):

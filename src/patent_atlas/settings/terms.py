@@ -27,7 +27,7 @@ class TermSettings(Section):
     """The fewest documents a term must be in. Unset, it is 2, then 3 from 100,000 documents and 4 from a million."""
     max_word_share: float = Field(0.05, gt=0, le=1)
     """A single word in more than this share of documents is left out of lists. It can still be looked up."""
-    max_phrase_share: float = Field(0.9, gt=0, le=1)
+    max_phrase_share: float = Field(0.99, gt=0, le=1)
     """The same limit for longer terms."""
     features: int = Field(100_000, ge=1)
     """Feature reduction keeps this many terms by each of mean, variance and entropy, and every admitted term."""
@@ -44,7 +44,7 @@ class TermSettings(Section):
     word_vectors: str | None = None
     """A GloVe, word2vec or fastText file for --like. Unset, --like uses the sentence encoder."""
     min_likeness: float | None = Field(None, ge=-1, le=1)
-    """The cosine that a term must reach with a --like phrase. Unset: 0.4 for the encoder, 0.6 for word vectors."""
+    """The cosine that a term must reach with a --like phrase. Unset: 0.3 for the encoder, 0.6 for word vectors."""
 
     @property
     def admission(self) -> int:

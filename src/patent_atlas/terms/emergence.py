@@ -60,13 +60,13 @@ def evidence(counts: Windows) -> Values:
     return np.asarray(np.sign(counts.recent - expected) * np.sqrt(2 * np.maximum(deviance, 0)))
 
 
-def evidence_needed(z: Values) -> float:
-    """The least z that Benjamini and Hochberg's rule accepts among these."""
+def evidence_needed(z: Values, tests: int) -> float:
+    """The least z that Benjamini and Hochberg's rule accepts when these are the strongest of so many tests."""
     ordered = np.sort(z)
     levels = np.arange(1.65, 8, 0.01)
-    expected = len(z) * np.array([NormalDist().cdf(-level) for level in levels])
+    expected = tests * np.array([NormalDist().cdf(-level) for level in levels])
     found = len(z) - np.searchsorted(ordered, levels)
-    accepted = levels[expected <= FALSE_DISCOVERIES * found]
+    accepted = levels[(found > 0) & (expected <= FALSE_DISCOVERIES * found)]
     return float(accepted[0]) if len(accepted) else np.inf
 
 

@@ -22,7 +22,7 @@ def _longest(offsets: Array) -> int:
 
 
 @_compiled
-def _slot(table: Array, key: int) -> int:
+def _slot(table: Array, key: np.uint64) -> np.int64:
     """Where a key is, or belongs, in a hash table with rows of (key, value)."""
     slot = np.int64(key >> np.uint64(32)) & (len(table) - 1)
     while table[slot, 0] != key and table[slot, 0] != 0:

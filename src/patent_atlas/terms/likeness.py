@@ -10,14 +10,19 @@ from numpy.typing import NDArray
 
 from patent_atlas.errors import AtlasError, import_extra
 from patent_atlas.terms.lexicon import lemma
+from patent_atlas.terms.stoplists import built_in
 
 if TYPE_CHECKING:
     from patent_atlas.project import Project
 
 Encode = Callable[[list[str]], NDArray[Any]]
 Likeness = Callable[[list[str]], NDArray[np.bool_]]
-ENCODER_LIKENESS, WORD_LIKENESS = 0.4, 0.6
+ENCODER_LIKENESS, WORD_LIKENESS = 0.3, 0.6
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+
+
+def _unit(rows: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(1e-9))
 
 
 def _read_vectors(path: Path) -> Any:
@@ -42,7 +47,7 @@ def word_vector_encoder(path: Path) -> Encode:
     vectors = _read_vectors(path)
     common = vectors.vectors[:20_000]
     # Word vectors share a direction that makes any two phrases look alike. A small file cannot show it.
-    centre = (common / np.linalg.norm(common, axis=1, keepdims=True).clip(1e-9)).mean(axis=0) * (len(common) >= 1000)
+    centre = _unit(common).mean(axis=0) * (len(common) >= 1000)
 
     def encode(phrases: list[str]) -> NDArray[Any]:
         rows = np.zeros((len(phrases), vectors.vector_size), np.float32)
@@ -50,10 +55,19 @@ def word_vector_encoder(path: Path) -> Encode:
             for word in re.findall(r"\w+", phrase):
                 known = next((form for form in (word, word.lower(), lemma(word.lower())) if form in vectors), None)
                 if known is not None:
-                    row += vectors[known] / max(np.linalg.norm(vectors[known]), 1e-9) - centre
-        return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9))
+                    row += _unit(vectors[known]) - centre
+        return _unit(rows)
 
     return encode
+
+
+def sentence_encoder(project: "Project") -> Encode:
+    """The project's encoder, less the mean of some empty words. Without that, short vague terms resemble anything."""
+    from patent_atlas.embeddings.encoder import load_encoder
+
+    encoder = load_encoder(project.settings.text, project.root)
+    centre = encoder.encode(list(built_in("stop_alone"))).mean(axis=0)
+    return lambda phrases: _unit(encoder.encode(phrases) - centre)
 
 
 def likeness(
@@ -67,9 +81,7 @@ def likeness(
         path = Path(vectors).expanduser().absolute() if vectors else project.resolve(settings.word_vectors or "")
         encode = word_vector_encoder(path)
     else:
-        from patent_atlas.embeddings.encoder import load_encoder
-
-        encode = load_encoder(project.settings.text, project.root).encode
+        encode = sentence_encoder(project)
     wanted = encode(list(phrases))
     for phrase, row in zip(phrases, wanted, strict=True):
         if not row.any():

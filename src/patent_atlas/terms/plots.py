@@ -60,7 +60,8 @@ def _layout(network: Any) -> dict[str, Any]:
         points /= np.mean([np.linalg.norm(at[one] - at[other]) for one, other in group.edges] or 1)
         boxes.append((list(group), points - points.min(axis=0), np.ptp(points, axis=0) + np.array([1.4, 0.7])))
     width = math.sqrt(1.3 * sum(size.prod() for _, _, size in boxes))
-    places, left, top, height = {}, 0.0, 0.0, 0.0
+    places: dict[str, Any] = {}
+    left = top = height = 0.0
     for members, points, size in sorted(boxes, key=lambda box: -box[2][1]):
         if left and left + size[0] / 2 > width:
             left, top, height = 0.0, top - height, 0.0
@@ -83,10 +84,13 @@ def plot_graph(graph: Graph, title: str | None = None, neighbours: int = 4) -> F
     figure.suptitle(title or ("" if nodes.height else "No terms"), parse_math=False)
     for source, target, _, weight in strongest.iter_rows():
         axes.plot(*np.transpose([places[source], places[target]]), color="#c5cad0", linewidth=0.4 + 3 * weight)
-    largest, taken = max(nodes["families"].to_list(), default=0) or 1, []
+    largest = max(nodes["families"].to_list(), default=0) or 1
+    taken: list[Any] = []
     for term, rank, families in nodes.iter_rows():
         size = 15 + 250 * math.sqrt(families / largest)
-        axes.scatter(*places[term], s=size, color=_INK if rank else _QUIET, edgecolor="white", zorder=3)
+        axes.scatter(
+            places[term][0], places[term][1], s=size, color=_INK if rank else _QUIET, edgecolor="white", zorder=3
+        )
         gap = math.sqrt(size) / 2 + 1
         for side in (1, -1):
             label = axes.annotate(

@@ -5,7 +5,6 @@ postings, for their assignees and their grammar, until no unexamined term can re
 """
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from patent_atlas.corpus.view import Mask
 from patent_atlas.terms import emergence, smoothing
 from patent_atlas.terms.emergence import Values, Windows
+from patent_atlas.terms.firms import Firms
 from patent_atlas.terms.likeness import Likeness
 from patent_atlas.terms.matrix import MIN_PHRASE_USE
 from patent_atlas.terms.periods import MONTHS, months_in
@@ -97,7 +97,7 @@ def popular(
         for ids, cells in matrix.scan(mask):
             np.add.at(sums, ids, matrix.weights(ids, cells).astype(np.float64))
             np.add.at(families, ids, 1)
-    terms, total = np.flatnonzero(features.array("kept") & (sums > 0)), np.count_nonzero(mask)
+    terms, total = np.flatnonzero(features.array("kept") & (sums > 0)), int(np.count_nonzero(mask))
     listed = families[terms] <= np.maximum(_share_limits(selection, terms) * total, selection.index.settings.admission)
     terms = terms[listed & (matrix.words[terms] >= (min_words or 1))]
     phrases = terms[matrix.words[terms] > 1]
@@ -115,23 +115,6 @@ def popular(
     best = _best(selection, terms, sums[terms], examine, top, mask=mask, like=like)
     rank = pl.int_range(1, pl.len() + 1).alias("rank")
     return best.select(rank, "term", "score", "families", percent=100 * pl.col("families") / total)
-
-
-@dataclass(frozen=True)
-class _Firms:
-    """Each term's families by assignee. The arrays have one entry for each pair of term and assignee."""
-
-    term: Values
-    base: Values
-    recent: Values
-    terms: int
-
-    def total(self, values: Values) -> Values:
-        return np.bincount(self.term, values, self.terms)
-
-    def largest(self, values: Values) -> Values:
-        """The index of each term's pair with the largest value."""
-        return np.lexsort((self.base, self.recent, values, self.term))[np.cumsum(np.bincount(self.term)) - 1]
 
 
 class Comparison:
@@ -163,7 +146,7 @@ class Comparison:
         admitted = selection.index.features.array("admitted") < self.span.end
         terms = np.flatnonzero(admitted & (base + now >= self.settings.admission))
         counts = Windows(base[terms], now[terms], self.totals[:-recent].sum(), self.totals[-recent:].sum())
-        self._all_evidence = emergence.evidence(counts)
+        self._tests = len(terms)
         listed = np.minimum(*counts.shares()) <= _share_limits(selection, terms)
         listed &= np.maximum(counts.base, counts.recent) >= self.settings.admission
         self.terms, self.counts = terms[listed], counts.take(listed)
@@ -191,9 +174,9 @@ class Comparison:
     def _clustered(self) -> bool:
         """Whether there are assignees enough to ask that a trend have several."""
         firms = self.selection.index.firms[self.selection.within(self.span)]
-        known = np.bincount(firms[firms >= 0])
-        many = np.count_nonzero(known) + np.count_nonzero(firms < 0) > self.settings.min_assignees
-        return bool(many) and not self.selection.by_assignee
+        known = np.count_nonzero(np.bincount(firms[firms >= 0]))
+        enough = known and known + np.count_nonzero(firms < 0) > self.settings.min_assignees
+        return bool(enough) and not self.selection.by_assignee
 
     def _bounds(self, rising: bool) -> Values:
         sign = 1 if rising else -1
@@ -206,34 +189,31 @@ class Comparison:
         moved = sign * emergence.evidence(self.counts) >= self.settings.caution
         return np.asarray(sign * self.fits["net_growth"].to_numpy() * moved)
 
-    def _firms(self, owner: Values, positions: Values, terms: int) -> _Firms:
-        firms = self.selection.index.firms[positions].view(np.uint32) if self._clustered else positions
-        recent = self.selection.index.months[positions] >= self.recent.first
-        found, counts = np.unique((owner << 32 | firms) << 1 | recent, return_counts=True)
-        opens = np.diff(found >> 1, prepend=-1) != 0
-        pair, late = np.cumsum(opens) - 1, counts * (found & 1)
-        return _Firms(found[opens] >> 33, np.bincount(pair, counts - late), np.bincount(pair, late), terms)
+    def _firms(self, owner: Values, positions: Values, terms: int) -> Firms:
+        index = self.selection.index
+        firms = index.firms[positions].view(np.uint32) if self._clustered else positions
+        return Firms.count(owner, firms, index.months[positions] >= self.recent.first, terms)
+
+    @cached_property
+    def _all_firms(self) -> Firms:
+        """Every family of the span, as if all had one term."""
+        positions = np.flatnonzero(self.selection.within(self.span))
+        return self._firms(np.zeros(len(positions), np.int64), positions, 1)
 
     def _examine(self, which: Values, bounds: Values, mask: Mask, rising: bool) -> pl.DataFrame:
         terms, counts, caution = self.terms[which], self.counts.take(which), self.settings.caution
         owner, cells = self.selection.index.matrix.gather(terms, mask)
-        firms = self._firms(owner, cells["position"], len(terms))
-        carrying = firms.recent if rising else firms.base
-        effective = firms.total(carrying) ** 2 / np.maximum(firms.total(carrying**2), 1)
-        change = firms.recent / counts.recent_total - firms.base / counts.base_total
-        leader = firms.largest(change if rising else -change)
-        others = counts._replace(base=counts.base - firms.base[leader], recent=counts.recent - firms.recent[leader])
+        firms, sign = self._firms(owner, cells["position"], len(terms)), 1 if rising else -1
+        effective, views = firms.effective(rising), [counts]
+        if self._clustered:
+            # One firm can make a trend by using a term, or by crowding one window with patents that lack it.
+            views = [firms.without_leader(counts, sign), firms.without_crowder(counts, sign, self._all_firms)]
         scores = bounds[which]
-        if self.index == "share" and rising:
-            clustered = emergence.growth(counts, caution, firms.total(firms.base**2), firms.total(firms.recent**2))
-            scores = np.minimum(clustered, emergence.growth(others, caution)) if self._clustered else clustered
-        elif self.index == "share":
-            # What each firm kept, against what it would have kept had all firms declined alike.
-            residual = firms.recent - firms.base * (counts.recent / counts.base)[firms.term]
-            scores = emergence.loss(counts, caution, firms.total(residual**2) / counts.recent_total**2)
-            scores = np.minimum(scores, emergence.loss(others, caution)) if self._clustered else scores
+        if self.index == "share":
+            bound = emergence.growth if rising else emergence.loss
+            scores = np.min([firms.bound(counts, caution, rising), *(bound(view, caution) for view in views)], axis=0)
         base_share, recent_share = counts.shares()
-        evidence = emergence.evidence(others if self._clustered else counts) * (1 if rising else -1)
+        evidence = np.min([sign * emergence.evidence(view) for view in views], axis=0)
         rows = pl.DataFrame(
             {
                 "term_id": terms,
@@ -242,16 +222,12 @@ class Comparison:
                 "base": counts.base.astype(np.int64),
                 "recent_percent": 100 * recent_share,
                 "base_percent": 100 * base_share,
-                "assignees": effective if self._clustered and self._has_firms else np.full(len(terms), np.nan),
+                "assignees": effective if self._clustered else np.full(len(terms), np.nan),
                 "evidence": evidence,
             }
         )
         spread = (effective >= self.settings.min_assignees) | (not self._clustered)
         return rows.filter(spread & (evidence >= caution) & _is_phrase(owner, cells, len(terms)))
-
-    @cached_property
-    def _has_firms(self) -> bool:
-        return bool((self.selection.index.firms[self.selection.within(self.span)] >= 0).any())
 
     def ranked(
         self, kind: str, top: int = USUAL_TOP, min_words: int | None = None, like: Likeness | None = None
@@ -283,7 +259,7 @@ class Comparison:
                 break
             pool *= 2
         groups = groups[:top]
-        needed = emergence.evidence_needed(self._all_evidence * (1 if rising else -1))
+        needed = emergence.evidence_needed(best["evidence"].to_numpy(), self._tests)
         rows = best[[group.name for group in groups]].with_columns(
             pl.col("assignees").fill_nan(None).round(6),
             rank=pl.Series(range(1, len(groups) + 1), dtype=pl.Int64),

@@ -105,7 +105,7 @@ STAGES: tuple[Stage, ...] = (
         build=_build,
         reads={"patents": ("type", "title", "abstract")},
         yearly=True,
-        version=2,
+        version=3,
         settings=_token_settings,
         schema={
             "tokens": "Each content word: its spelling's number, the run it is in, and the noun phrase it ends.",
@@ -175,7 +175,7 @@ STAGES: tuple[Stage, ...] = (
         build=_build,
         reads=dict.fromkeys(_QUERIED, WHOLE),
         pins=_QUERIED,
-        version=2,
+        version=3,
         settings=list_settings,
         schema={
             "kind": "popular, emerging or declining.",

@@ -51,7 +51,7 @@ class Chunks(NamedTuple):
         words = self.words.take(places)
         return words, self.kinds.take(words), bounds[self.offsets]
 
-    def encode(self) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    def encode(self) -> tuple[NDArray[Any], NDArray[np.int64]]:
         """The content words as stored tokens, and where each text's tokens start."""
         words, kinds, offsets = self.expand()
         content = kinds >= Kind.NOUN
@@ -67,6 +67,7 @@ class Tokenizer:
     def __init__(self, stop: Sequence[str], keep: Sequence[str] = (), normalise: str = "lemma") -> None:
         self.forms, self.keys, self.kinds = ["."], array("Q", [0]), array("B", [Kind.PUNCTUATION])
         self._keep = [words for phrase in keep if (words := re.findall(r"\w+", phrase))]
+        self._joined = tuple("_".join(words) for words in self._keep)
         self._stop = frozenset(map(_plain, stop))
         self._stem = import_module("Stemmer").Stemmer("english", 0).stemWord if normalise == "stem" else None
         self._word_ids: dict[str, int] = {}
@@ -136,7 +137,7 @@ class Tokenizer:
         else:
             root = (self._stem(base) if self._stem else base).replace("-", "")
             key, kind = xxhash.xxh3_64_intdigest(root.encode()), lexicon.kind(word)
-        self.forms.append(word.replace("_", " "))
+        self.forms.append(word.replace("_", " ") if word.startswith(self._joined) else word)
         self.keys.append(key)
         self.kinds.append(kind)
         return len(self.forms) - 1
