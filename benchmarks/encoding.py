@@ -27,10 +27,12 @@ from patent_atlas.settings.embeddings import DEFAULT_MODEL, TextSettings
 from patent_atlas.sources.sample import Sample
 from patent_atlas.store.vectors import Floats, dequantise
 
-SIZE = 2500
-TRIAL = 64
+SIZE = 5000
+JUDGED = 2000
+"""How many of the texts are also encoded in float32, to judge quality."""
+TRIAL = 48
 """How many texts decide a peer's arrangement."""
-PEER_SECONDS = 15
+PEER_SECONDS = 10
 BASELINE = "ONNX Runtime fp32"
 Encode = Callable[[list[str]], Floats]
 
@@ -109,7 +111,7 @@ def _precision(vectors: Floats, labels: Any) -> float:
     """The share of each patent's 10 nearest that are in its CPC subclass."""
     cosines = vectors @ vectors.T
     np.fill_diagonal(cosines, -1)
-    return float((labels[np.argsort(-cosines, axis=1)[:, :10]] == labels[:, None]).mean())
+    return float((labels[np.argsort(-cosines, axis=1)[:, :10]] == labels[: len(vectors), None]).mean())
 
 
 def run(data: Path, work: Path) -> pl.DataFrame:
@@ -127,9 +129,9 @@ def run(data: Path, work: Path) -> pl.DataFrame:
     results = {"ours": (ours, speed, built.peak_gib)}
     for name, arrangements in _peers():
         seconds = [measure(partial(encode, texts[:TRIAL])).seconds for encode in arrangements]
-        some = texts if name == BASELINE else texts[: int(TRIAL * PEER_SECONDS / min(seconds))]
+        some = texts[:JUDGED] if name == BASELINE else texts[: int(TRIAL * PEER_SECONDS / min(seconds))]
         timed = measure(partial(arrangements[int(np.argmin(seconds))], some))
-        results[name] = (timed.value, len(some) / timed.seconds, timed.peak_gib)
+        results[name] = (unit_rows(timed.value.astype(np.float32)), len(some) / timed.seconds, timed.peak_gib)
     exact = results[BASELINE][0]
     return pl.DataFrame(
         {
@@ -137,8 +139,8 @@ def run(data: Path, work: Path) -> pl.DataFrame:
             "texts": len(vectors),
             "texts_a_second": rate,
             "ours_times_faster": speed / rate,
-            "cosine_to_fp32": f"{(vectors * exact[: len(vectors)]).sum(axis=1).mean():.4f}",
-            "precision_at_10": f"{_precision(vectors, labels):.4f}" if len(vectors) == SIZE else None,
+            "cosine_to_fp32": f"{(vectors[:JUDGED] * exact[: len(vectors)]).sum(axis=1).mean():.4f}",
+            "precision_at_10": f"{_precision(vectors[:JUDGED], labels):.4f}" if len(vectors) >= JUDGED else None,
             "peak_gib": peak,
             "seconds_to_prepare": preparing if name == "ours" else None,
         }

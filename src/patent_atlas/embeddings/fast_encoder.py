@@ -22,7 +22,7 @@ from patent_atlas.store.files import flush_to_disk, write_text
 from patent_atlas.store.hashing import digest
 from patent_atlas.store.vectors import Floats
 
-RECIPE = 1
+RECIPE = 2
 """Raise it when preparation changes, so that cached models are prepared again."""
 FIDELITY = 0.996
 """The least mean cosine to float32 that a faster form must reach on texts it was not calibrated on."""
@@ -92,7 +92,10 @@ def prepare(model: TextModel, folder: Path) -> None:
     texts = _sample("fidelity.txt")
     expected = FastEncoder(exact.model(), tokenizer).encode(texts)
     for network, precision in _forms(exact, tokenizer):
-        vectors = FastEncoder(network.model(), tokenizer, precision).encode(texts)
+        try:
+            vectors = FastEncoder(network.model(), tokenizer, precision).encode(texts)
+        except RuntimeError:  # OpenVINO has no kernel for this form on this processor.
+            continue
         fidelity = float((vectors * expected).sum(axis=1).mean())
         if fidelity >= FIDELITY:
             break

@@ -95,8 +95,7 @@ class Network:
         else:
             seen = self.quantisation.activations[tap]
             low, step = _grid(seen, matrix)
-            bounds = (low[None], (low + 255 * step)[None])
-            state = ops.fake_quantize(state, *bounds, np.float32(0), np.float32(255), 256)
+            state = _to_grid(state, low, step, fused=len(low) > self.config["hidden_size"])
             codes, scales = _round(matrix * step, self.quantisation.weight_bits)
             # The bias absorbs the grid's origin and the mean error of rounding the weights.
             mean = seen.mean(axis=0)
@@ -118,6 +117,16 @@ def _grid(seen: Floats, matrix: Floats) -> tuple[Floats, Floats]:
     shape = span**MIGRATION / np.maximum(np.abs(matrix).max(axis=0), 1e-6) ** (1 - MIGRATION)
     width = shape * (span / shape).max()
     return low - np.minimum((width - (high - low)) / 2, (high - low) / 2), width / 255
+
+
+def _to_grid(state: Any, low: Floats, step: Floats, *, fused: bool) -> Any:
+    """Each value's level. Both forms give the same; OpenVINO fuses the first into a preceding matrix product."""
+    levels = (np.float32(0), np.float32(255))
+    if fused:
+        return ops.fake_quantize(state, low[None], (low + 255 * step)[None], *levels, 256)
+    state = ops.multiply(ops.reshape(state, [1, -1, len(low)], False), 1 / step[None, None])
+    state = ops.fake_quantize(ops.add(state, -(low / step)[None, None]), *levels, *levels, 256)
+    return ops.reshape(state, [-1, len(low)], False)
 
 
 def _round(matrix: Floats, bits: int) -> tuple[Any, Floats]:
