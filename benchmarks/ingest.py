@@ -119,6 +119,7 @@ def with_duckdb(source: Path, out: Path) -> None:
             )
 
     with duckdb.connect(config={"temp_directory": str(out / "spill")}) as database:
+        database.sql("SET enable_progress_bar = false")
         database.sql(
             "CREATE TABLE patents AS SELECT *, CAST(row_number() OVER (PARTITION BY year ORDER BY patent_id) - 1 AS "
             f"UINTEGER) AS row FROM (SELECT {_PATENTS}, year(date) AS year FROM {scan('patents')} "

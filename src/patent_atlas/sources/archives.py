@@ -4,9 +4,10 @@ import copy
 import gzip
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from isal import igzip, igzip_lib, isal_zlib
 
@@ -15,9 +16,17 @@ from patent_atlas.sources import limits
 
 BLOCK_BYTES = 8 * limits.MIB
 _DEFLATE64 = 9
+_DAMAGE: tuple[Any, ...] = (
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    zlib.error,
+    isal_zlib.error,
+    EOFError,
+    NotImplementedError,
+)
 
 
-def blocks(path: Path, suffix: str) -> Iterator[bytes]:
+def blocks(path: Path, suffix: str) -> Generator[bytes, None, None]:
     """The content of `path` or, if that is a zip, of its one member whose name ends in `suffix`."""
     try:
         if path.suffix.lower() == ".zip":
@@ -29,7 +38,7 @@ def blocks(path: Path, suffix: str) -> Iterator[bytes]:
                 size += len(block)
                 limits.check_expansion(path, size)
                 yield block
-    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, isal_zlib.error, EOFError, NotImplementedError) as error:
+    except _DAMAGE as error:
         raise AtlasError(f"{path} is cut short, damaged or not an archive ({error}). Download it again.") from error
 
 

@@ -37,7 +37,7 @@ def aligned(dates: pl.Series, places: pl.Series) -> pl.Series:
     if dates.dtype.is_temporal() or dates.dtype.is_numeric():
         return dates
     several = text(dates).str.replace_all(r" (\d{4}-\d\d-\d\d)", "\n${1}").str.extract_all(r"[^;\r\n]*[^;\s]")
-    chosen = pl.coalesce(pl.first().list.get(places.fill_null(0), null_on_oob=True), pl.first().list.first())
+    chosen = pl.coalesce(pl.first().list.get(pl.lit(places.fill_null(0)), null_on_oob=True), pl.first().list.first())
     return several.to_frame().select(chosen).to_series()
 
 

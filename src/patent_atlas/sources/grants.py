@@ -26,7 +26,7 @@ _GRANT, _FRONT_END = b"us-patent-grant", b"</us-bibliographic-data-grant>"
 _ENTITY = re.compile(rb"&(?!(?:amp|lt|gt|quot|apos);)([A-Za-z]\w{0,30};)")
 _TAIL = 256
 _NAMES = pl.List(pl.String)
-_SCHEMA = {
+_SCHEMA: dict[str, Any] = {
     **dict.fromkeys(("patent_id", "kind", "title", "abstract"), pl.String),
     "date": pl.Date,
     **dict.fromkeys(("citations", "inventors", "assignees", "classifications"), _NAMES),

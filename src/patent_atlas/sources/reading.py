@@ -33,7 +33,9 @@ class Reading:
     def __init__(self, source: Source, first_year: int, years: set[int], scratch: Path, threads: Executor) -> None:
         self._source, self._first_year, self._stopped = source, first_year, Event()
         room = Room(source.project.settings.build.chunk_rows * _BYTES_PER_CHUNK_ROW)
-        self._spills = {part: Spill(scratch / part, years, room) for part in ("patents", *_LARGEST_FIRST)}
+        self._spills: dict[str, Spill] = {
+            part: Spill(scratch / part, years, room) for part in ("patents", *_LARGEST_FIRST)
+        }
         self.rejects = Rejects()
         with closing(self._spills["patents"]):
             self._index(pl.concat([_NO_IDS, *self._spill_patents()]))

@@ -67,7 +67,7 @@ def _from_text(text: str, path: Path) -> list[str]:
         has_words = delimited and any(re.search(r"[,;\t|]", line) and re.search(r"[^\W\d]{3}", line) for line in lines)
         return _by_content(grid.text_cells(text), path) if has_words else parse_seeds(text)
     if rows.width == 2:  # One column under a heading is a plain list, and what stands above it may be seeds too.
-        above = "\n".join(text.splitlines()[: (rows[grid.LINE].first() or 1) - 1])  # type: ignore[operator]
+        above = "\n".join(text.splitlines()[: rows[grid.LINE][0] - 1 if rows.height else None])
         earlier = pl.Series(parse_seeds(above), dtype=pl.String)
         listed = parse_seeds("\n".join(rows.to_series().drop_nulls()))
         return list(dict.fromkeys([*earlier.filter(is_document(earlier)), *listed]))

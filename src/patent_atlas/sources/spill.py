@@ -20,7 +20,7 @@ class Room:
     def claim(self, rows: pl.DataFrame) -> bool:
         """Whether these rows fit. Once some do not, no others do, which keeps each spill in order."""
         with self._lock:
-            self._left -= int(rows.estimated_size()) + _VIEW_BYTES * rows.height * rows.dtypes.count(pl.String)
+            self._left -= int(rows.estimated_size()) + _VIEW_BYTES * rows.height * rows.dtypes.count(pl.String())
             return self._left >= 0
 
 
