@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from patent_atlas.embeddings.devices import cores
-from patent_atlas.embeddings.graph import Graph, Rows
+from patent_atlas.embeddings.graph import Graph
 from patent_atlas.embeddings.transe_state import LIMIT, TransE
 from patent_atlas.errors import AtlasError
 from patent_atlas.progress import log
@@ -26,7 +27,7 @@ FEWEST_STEPS = 500
 BLOCK = 100_000
 
 
-def write_files(folder: Path, entities: pl.Series, relation: str, edges: Iterable[Rows]) -> None:
+def write_files(folder: Path, entities: pl.Series, relation: str, edges: Iterable[NDArray[np.integer]]) -> None:
     """Write the names of the entities, the relation, and each block of (head, tail) numbers."""
     names = entities.cast(pl.String).str.replace_all(r"\p{Cc}", " ").to_frame("name").with_row_index()
     with ExitStack() as stack:

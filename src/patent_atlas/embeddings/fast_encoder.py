@@ -7,6 +7,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
+from time import process_time
+from timeit import repeat
 from typing import Any
 
 import numpy as np
@@ -90,14 +92,14 @@ def prepare(model: TextModel, folder: Path) -> None:
     tokenizer = _tokenizer(vocabulary, 256)
     exact = Network(load_file(weights), json.loads(config.read_bytes()))
     texts = _sample("fidelity.txt")
-    expected = FastEncoder(exact.model(), tokenizer).encode(texts)
+    expected, exact_seconds = _trial(FastEncoder(exact.model(), tokenizer), texts)
     for network, precision in _forms(exact, tokenizer):
         try:
-            vectors = FastEncoder(network.model(), tokenizer, precision).encode(texts)
+            vectors, seconds = _trial(FastEncoder(network.model(), tokenizer, precision), texts)
         except RuntimeError:  # OpenVINO has no kernel for this form on this processor.
             continue
         fidelity = float((vectors * expected).sum(axis=1).mean())
-        if fidelity >= FIDELITY:
+        if fidelity >= FIDELITY and seconds < exact_seconds:
             break
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
@@ -110,8 +112,13 @@ def prepare(model: TextModel, folder: Path) -> None:
     write_text(folder / READY, json.dumps({"precision": precision, "bits": bits, "fidelity": fidelity, "sizes": sizes}))
 
 
+def _trial(encoder: FastEncoder, texts: list[str]) -> tuple[Floats, float]:
+    """The vectors, and the least processor time that they took once their kernels were compiled."""
+    return encoder.encode(texts), min(repeat(lambda: encoder.encode(texts), timer=process_time, repeat=3, number=1))
+
+
 def _forms(exact: Network, tokenizer: Tokenizer) -> Iterator[tuple[Network, str]]:
-    """The forms worth trying here, fastest first, each with the precision of its floating-point steps."""
+    """The forms worth trying here, likely fastest first, each with the precision of its floating-point steps."""
     if platform.machine().lower() in ("x86_64", "amd64"):
         tapped = FastEncoder(exact.model(tapped=True), tokenizer)
         runs = [tapped.compiled([tokens]).to_tuple()[1:] for tokens in tapped.tokens(_sample("calibration.txt"))]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from patent_atlas.embeddings.directions import unit_rows
 from patent_atlas.embeddings.graph import Rows
 from patent_atlas.embeddings.triplets import Keys, look_up, scramble
 from patent_atlas.store.output import Output
@@ -12,8 +13,8 @@ from patent_atlas.store.stage import Task
 from patent_atlas.store.vectors import Codes, Floats, dequantise, quantise
 
 BLOCK = 2048
-NEWCOMER = 1.0
-"""The weight of an inventor whom the model has not seen, against 1 for one it has."""
+PEERS = 3.0
+"""The weight of a new patent's peers, itself among them, against 1 for its own references."""
 
 
 def build(task: Task) -> None:
@@ -34,19 +35,35 @@ def build(task: Task) -> None:
 
 
 def _citation_vectors(model: Output, year: Output) -> tuple[Codes, Floats]:
-    """A patent's own direction if the model has it, else the mean direction of what it cites."""
-    keys, rows, codes, scales = (model.array(name) for name in ("keys", "rows", "codes", "scales"))
+    """A patent's own direction if the model has it, else the mean of what it cites, rarely cited documents first."""
+    keys, rows, codes, scales, degrees = (model.array(name) for name in ("keys", "rows", "codes", "scales", "degrees"))
     own = look_up(keys, rows, year.array("patents"))
     triplets = year.table(columns=("row", "neighbour"))
-    triplets = triplets.filter(own[triplets["row"].to_numpy()] < 0)
-    cited = look_up(keys, rows, triplets["neighbour"].to_numpy())
-    owners, cited = triplets["row"].to_numpy()[cited >= 0], cited[cited >= 0]
-    result = _mean_directions(
-        (len(own), codes.shape[1]), owners, lambda some: dequantise(codes[cited[some]], scales[cited[some]])
+    owners, documents = (column.to_numpy() for column in triplets.filter(own[triplets["row"].to_numpy()] < 0))
+    cited = look_up(keys, rows, documents)
+    known = cited[cited >= 0]
+    weights = scales[known] / (1 + degrees[known]).astype(np.float32)
+    year_codes, year_scales = _mean_directions(
+        (len(own), codes.shape[1]), owners[cited >= 0], lambda some: dequantise(codes[known[some]], weights[some])
     )
-    for found, stored in zip(result, (codes, scales), strict=True):
-        found[own >= 0] = stored[own[own >= 0]]
-    return result
+    if len(known):
+        new, citers = np.unique(owners, return_inverse=True)
+        folded = _with_peers(dequantise(year_codes[new], year_scales[new]), citers, documents)
+        year_codes[new], year_scales[new] = quantise(folded)
+    trained = np.flatnonzero(own >= 0)
+    year_codes[trained], year_scales[trained] = codes[own[trained]], scales[own[trained]]
+    return year_codes, year_scales
+
+
+def _with_peers(vectors: Floats, citers: NDArray[np.intp], documents: Keys) -> Floats:
+    """Draw each new patent toward the new patents that cite the same documents, as training would."""
+    from scipy.sparse import csr_array
+
+    _, cited, counts = np.unique(documents, return_inverse=True, return_counts=True)
+    links = csr_array((counts[cited].astype(np.float32) ** -0.5, (citers, cited)))
+    # A few coordinates at a time, because a year cites millions of documents.
+    peers = np.hstack([links @ (links.T @ some) for some in np.array_split(vectors, 8, axis=1)])
+    return vectors + PEERS * unit_rows(peers)
 
 
 def _inventor_vectors(model: Output, year: Output, keys: Keys, rows: Rows) -> tuple[Codes, Floats]:
@@ -57,7 +74,7 @@ def _inventor_vectors(model: Output, year: Output, keys: Keys, rows: Rows) -> tu
 
     def directions(some: slice) -> Floats:
         vectors, new = dequantise(codes[found[some]], scales[found[some]]), found[some] < 0
-        vectors[new] = NEWCOMER * unrelated_directions(people[some][new], codes.shape[1])
+        vectors[new] = unrelated_directions(people[some][new], codes.shape[1])
         return vectors
 
     return _mean_directions((len(year.array("patents")), codes.shape[1]), owners, directions)
@@ -65,7 +82,7 @@ def _inventor_vectors(model: Output, year: Output, keys: Keys, rows: Rows) -> tu
 
 def unrelated_directions(keys: Keys, width: int) -> Floats:
     """For each key, a direction nearly at right angles to all others, as training gives an inventor without ties."""
-    words = scramble(scramble(keys)[:, None] + np.arange(-(-width // 64), dtype=np.uint64))
+    words = scramble(np.add.outer(scramble(keys), np.arange(-(-width // 64), dtype=np.uint64)))
     signs = np.unpackbits(words.view(np.uint8), axis=1, count=width).astype(np.float32) * 2 - 1
     return signs * np.float32(width**-0.5)
 

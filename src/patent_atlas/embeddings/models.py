@@ -32,6 +32,8 @@ def build(relation: Relation, task: Task) -> None:
     out.write_array("keys", names.keys)
     out.write_array("rows", names.rows)
     out.rows = graph.entities - graph.first_neighbour
+    if not relation.bipartite:
+        out.write_array("degrees", np.bincount(graph.edges[:, 1], minlength=graph.entities).astype(np.int32))
     out.meta.update(entities=graph.entities, trained_triplets=len(graph.edges))
     if not len(graph.edges):
         out.write_array("codes", np.zeros((0, 0), np.int8))

@@ -65,7 +65,7 @@ def _model(relation: Relation, entity: str, schema: dict[str, str]) -> Stage:
         meaning=f"A TransE model of the {relation.facet} graph, kept until enough of its triplets have changed.",
         build=partial(models.build, relation),
         reads={relation.triplets: WHOLE},
-        version=2,
+        version=3,
         settings=_graph_settings,
         retrainable=True,
         schema={
@@ -96,6 +96,7 @@ GRAPH_VECTORS = Stage(
         "inventor_matches": ("key", "row"),
     },
     yearly=True,
+    version=2,
     schema={**_vector_schema("citation"), **_vector_schema("inventor")},
     check=check_vectors,
 )
@@ -108,7 +109,7 @@ STAGES: tuple[Stage, ...] = (
         "The triplets <inventor, write, patent>.",
         {"neighbour": "The inventor's key.", "sequence": "The inventor's position on the patent."},
     ),
-    _model(CITATION, "citing or cited document", {}),
+    _model(CITATION, "citing or cited document", {"degrees": "How often each row was cited when it was trained."}),
     _model(INVENTOR, "inventor", {"mentions": "The inventor at each (patent, sequence) when it was trained."}),
     INVENTOR_MATCHES,
     GRAPH_VECTORS,

@@ -22,7 +22,7 @@ def has_room(device: str, model_bytes: int) -> bool:
 def trainer(graph: Graph, state: State, device: str) -> Iterator[TrainOn]:
     """Yield a function that trains on one slab of triplets. `state` is up to date once the block ends."""
     arrays = [torch.from_numpy(array) for array in vars(state).values()]
-    tensors = [array.to(device) for array in arrays]
+    tensors = table, squares, relation = [array.to(device) for array in arrays]
     batches = min(256, 1 + len(graph.edges) // 10_000)
 
     def train(slab: Rows, rate: float, random: np.random.Generator) -> None:
@@ -31,7 +31,7 @@ def trainer(graph: Graph, state: State, device: str) -> Iterator[TrainOn]:
         for step in (*edges[:whole].view(-1, BATCH, 2).split(batches), edges[None, whole:]):
             if step.numel():
                 drawn = random.integers(graph.first_neighbour, graph.entities, (len(step), NEGATIVES))
-                descend(*tensors, step, torch.from_numpy(drawn).to(device), rate)
+                descend(table, squares, relation, step, torch.from_numpy(drawn).to(device), rate)
 
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # cuBLAS is deterministic only with this.
     before = torch.are_deterministic_algorithms_enabled()
