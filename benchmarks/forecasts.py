@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from statsmodels.tsa.holtwinters import ExponentialSmoothing
+from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import measure
 from patent_atlas.evaluation.forecasts import Trial, back_test, scaled_errors
@@ -29,7 +30,7 @@ def _multiplicative(trials: list[Trial]) -> pl.DataFrame:
         model = ExponentialSmoothing(series + 1, "add", damped_trend=True, seasonal="mul", seasonal_periods=4)
         return np.maximum(model.fit().forecast(STEPS) - 1, 0)
 
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         errors = [scaled_errors(t, np.array([predict(each) for each in t.past.counts.T]).T) for t in trials]
     return pl.DataFrame({"model": "holt-winters, multiplicative seasons", "mase": np.nanmean(errors)})
 

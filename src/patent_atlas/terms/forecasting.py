@@ -116,10 +116,12 @@ def naive(history: History, steps: int, z: float) -> Forecast:
 def _each_series(history: History, steps: int, z: float, predict: Callable[[Any], tuple[Any, Any]]) -> Forecast:
     """Run a statsmodels model, which gives means and variances, on every series that is not constant."""
     import pandas as pd
+    from threadpoolctl import threadpool_limits
 
     point = np.repeat(history.counts[-1:], steps, axis=0)
     variance = np.zeros_like(point)
-    with warnings.catch_warnings(action="ignore"):  # Short counts often leave an optimiser at a bound, harmlessly.
+    # Short counts often leave an optimiser at a bound, harmlessly. Threads only slow matrices this small.
+    with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
         for column in np.flatnonzero(np.ptp(history.counts, axis=0)):
             series = pd.Series(history.counts[-history.memory :, column])
             point[:, column], variance[:, column] = predict(series)
