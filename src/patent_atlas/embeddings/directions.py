@@ -22,6 +22,12 @@ def unit_rows(vectors: Floats) -> Floats:
     return vectors / np.sqrt(np.maximum(np.einsum("ij,ij->i", vectors, vectors), 1e-30))[:, None]
 
 
+def damping(vectors: Floats, power: float, floor: float) -> Floats:
+    """A matrix that shrinks the axes that `vectors` crowd along. Axes with fewer than about `floor` are left alike."""
+    weights, axes = np.linalg.eigh((vectors.T @ vectors).astype(np.float64))
+    return ((axes * (weights + weights.mean() + floor) ** -power) @ axes.T).astype(np.float32)
+
+
 @dataclass(frozen=True)
 class Directions:
     """An affine map, fitted to a model's neighbour entities."""
@@ -37,9 +43,7 @@ class Directions:
         centre, axis = sample.mean(axis=0), unit_rows(model.relation[None])
         projection = np.eye(len(centre), dtype=np.float32) - axis.T @ axis
         sample = unit_rows((sample - centre) @ projection)
-        variances, axes = np.linalg.eigh((sample.T @ sample).astype(np.float64))
-        gains = (variances + variances.mean() + 1e-9) ** -DAMPING
-        return cls(model, centre, (projection @ (axes * gains) @ axes.T).astype(np.float32))
+        return cls(model, centre, projection @ damping(sample, DAMPING, 1e-9))
 
     def of(self, rows: Any) -> Floats:
         """The unit directions of some entities."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from patent_atlas.embeddings.directions import unit_rows
+from patent_atlas.embeddings.directions import damping, unit_rows
 from patent_atlas.embeddings.graph import Rows
 from patent_atlas.embeddings.triplets import Keys, look_up, scramble
 from patent_atlas.store.output import Output
@@ -13,6 +13,8 @@ from patent_atlas.store.stage import Task
 from patent_atlas.store.vectors import Codes, Floats, dequantise, quantise
 
 BLOCK = 2048
+CROWD = 10.0
+"""How many new patents must share a direction before it is damped."""
 PEERS = 3.0
 """The weight of a new patent's peers, itself among them, against 1 for its own references."""
 
@@ -56,14 +58,15 @@ def _citation_vectors(model: Output, year: Output) -> tuple[Codes, Floats]:
 
 
 def _with_peers(vectors: Floats, citers: NDArray[np.intp], documents: Keys) -> Floats:
-    """Draw each new patent toward the new patents that cite the same documents, as training would."""
+    """As training would: draw together new patents that cite the same documents, and spread out crowds of them."""
     from scipy.sparse import csr_array
 
     _, cited, counts = np.unique(documents, return_inverse=True, return_counts=True)
     links = csr_array((counts[cited].astype(np.float32) ** -0.5, (citers, cited)))
     # A few coordinates at a time, because a year cites millions of documents.
     peers = np.hstack([links @ (links.T @ some) for some in np.array_split(vectors, 8, axis=1)])
-    return vectors + PEERS * unit_rows(peers)
+    drawn = unit_rows(vectors + PEERS * unit_rows(peers))
+    return drawn @ damping(drawn, 0.5, CROWD)
 
 
 def _inventor_vectors(model: Output, year: Output, keys: Keys, rows: Rows) -> tuple[Codes, Floats]:

@@ -96,7 +96,7 @@ GRAPH_VECTORS = Stage(
         "inventor_matches": ("key", "row"),
     },
     yearly=True,
-    version=2,
+    version=3,
     schema={**_vector_schema("citation"), **_vector_schema("inventor")},
     check=check_vectors,
 )
