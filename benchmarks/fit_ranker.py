@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from benchmarks import corpora
 from patent_atlas.corpus.view import Filters, Mask, Positions
 from patent_atlas.evaluation.retrieval import cpc_topics, draw_seeds
-from patent_atlas.landscapes.field import Curve, held_out_ranks
+from patent_atlas.landscapes.confidence import confidence, held_out_ranks
 from patent_atlas.progress import progress
 from patent_atlas.retrieval import auto
 from patent_atlas.retrieval.evidence import Evidence, Pool
@@ -171,23 +171,23 @@ def fit_confidence(trials: list[Trial]) -> dict[str, float]:
     cases = []
     for trial in progress("calibrating", items=trials, total=len(trials)):
         pool = trial.pool()
-        found = auto.rank_pool(pool).positions
-        relevant = np.isin(found[first_of_families(trial.index, found)][:600], trial.members)
-        cases.append((held_out_ranks(pool), trial.index.size, relevant))
-
-    names = ("extent", "spread", "seeds", "top", "half", "slope", "top_by_spread", "half_by_spread", "slope_by_spread")
+        found = auto.rank_pool(pool)
+        found = found.take(first_of_families(trial.index, found.positions))
+        cases.append(
+            (found.scores, held_out_ranks(pool), trial.index.size, np.isin(found.positions[:600], trial.members))
+        )
+    # The last two bounds let the seeds decide in corpora and fields unlike these, and allow for a few wrong seeds.
+    bounds = {"slope": (0.3, 4), "log_size": (-3, 2), "log_size_sd": (0.8, 3), "noise": (0.03, 0.5)}
 
     def loss(values: np.ndarray) -> float:
-        total, model = 0.0, dict(zip(names, values, strict=True))
-        for held_out, size, relevant in cases:
-            chances = Curve.estimate(held_out, size, model).confidence(np.arange(1, len(relevant) + 1)).clip(1e-9)
+        total, model = 0.0, dict(zip(bounds, values, strict=True))
+        for *query, relevant in cases:
+            chances = confidence(*query, model)[:600].clip(1e-4, 0.995)
             total -= np.log(np.where(relevant, chances, 1 - chances)).mean()
         return total / len(cases)
 
-    # A bound on the prior's strength lets the seeds decide in corpora far larger than this one.
-    bounds = [(0.5, 5) if name == "seeds" else (-5, 5) for name in names]
-    found = minimize(loss, [-1, 2, 3, 1, 0, 0, -1, 0, 0], bounds=bounds).x
-    return dict(zip(names, found.round(3).tolist(), strict=True))
+    found = minimize(loss, [1, -0.9, 0.8, 0.03], bounds=list(bounds.values()), options={"maxiter": 15}).x
+    return dict(zip(bounds, found.round(3).tolist(), strict=True))
 
 
 def main(data: Path, work: Path) -> None:

@@ -79,7 +79,7 @@ class Atlas(Project):
         return status(self)
 
     def evaluate(self, what: str, *arguments: Any, **options: Any) -> pl.DataFrame:
-        """Measure `retrieval`, `classification`, `links` or `forecasts` on this corpus; see `patent_atlas.evaluation`."""
+        """Measure `retrieval`, `classification`, `links` or `forecasts` on this corpus."""
         if what not in EVALUATIONS:
             raise AtlasError(f"There is no evaluation named {what!r}. Choose {', '.join(EVALUATIONS)}.")
         measure = getattr(import_module(f"patent_atlas.evaluation.{what}"), f"evaluate_{what}")

@@ -57,13 +57,14 @@ def score_method(
     method: str,
     facets: Sequence[str] | None,
     without: Sequence[str],
+    depth: int = DEPTH,
 ) -> dict[str, float]:
     """Mean metrics over (seeds, members) trials. A family counts once, and the seeds' families not at all."""
     scores = []
     for seeds, members in progress(method, items=trials, total=len(trials), unit="trial"):
         allowed = index.allowed(Filters()) & ~index.relatives(seeds)
         examples = Examples(index, seeds), Examples.find(index, [])
-        found = rank(*examples, method, facets, project.settings.retrieval, DEPTH, allowed, without=without).positions
+        found = rank(*examples, method, facets, project.settings.retrieval, depth, allowed, without=without).positions
         families = index.family[found[first_of_families(index, found)]]
         scores.append(rank_metrics(families, np.unique(index.family[members[allowed[members]]]), int(allowed.sum())))
     return pl.DataFrame(scores).mean().row(0, named=True)

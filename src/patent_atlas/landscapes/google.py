@@ -72,7 +72,7 @@ def expand_by_snn(
     groups = [vectors[used[labels == label]] for label in range(labels.max() + 1)]
     centres, spreads = zip(*(centre_and_spread(members, options) for members in groups), strict=True)
     keep = [limits.snn_results_per_seed * len(members) for members in groups]
-    found = _nearest(seeds.index, np.array(centres), weights, options.metric, keep, allowed)
+    found = nearest_to_centres(seeds.index, np.array(centres), weights, options.metric, keep, allowed)
     scales = _scales(spreads, [distance for _, distance in found], limits.snn_spread)
 
     hits, statistics = [], []
@@ -112,7 +112,7 @@ def _scales(spreads: tuple[Floats, ...], found: list[Floats], reach: float) -> l
     return [scale or (float(half), float(radius)) for scale in own]
 
 
-def _nearest(
+def nearest_to_centres(
     index: SearchIndex, centres: Floats, weights: Mapping[str, float], metric: str, keep: list[int], allowed: Mask
 ) -> list[tuple[Positions, Floats]]:
     score = (

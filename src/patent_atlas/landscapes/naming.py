@@ -31,5 +31,6 @@ def cluster_names(found: Expansion, seeds: Examples, count: int) -> list[str]:
     form = np.where(matrix.words[term] > 1, 2.0, 1.0) * np.where(matrix.noun_phrase[term], 1, 0.01)
     scored = pairs.with_columns(score=pl.Series(share * np.log(share / usual) * form))
     leading = scored.sort("score", "term", descending=[True, False]).group_by("cluster").agg(pl.col("term").head(20))
-    names = {number: distinct_phrases(matrix.labels(np.array(terms)), PHRASES) for number, terms in leading.iter_rows()}
+    labels = seeds.index.term_labels(set(leading["term"].explode().drop_nulls()))
+    names = {number: distinct_phrases(map(labels.__getitem__, terms), PHRASES) for number, terms in leading.iter_rows()}
     return [", ".join(names.get(number, [f"cluster {number}"])) for number in range(1, count + 1)]

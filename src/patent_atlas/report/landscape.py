@@ -14,14 +14,14 @@ from patent_atlas.report.annex import corpus_annex, project_settings
 from patent_atlas.report.document import Exhibit, Report, Section, title_of
 from patent_atlas.report.projection import project as project_to_plane
 from patent_atlas.report.terms import TermSections, term_sections
-from patent_atlas.retrieval.scan import stored_joined
+from patent_atlas.retrieval.text_space import TextSpace
 from patent_atlas.trends import select
 
 _METHODS = {
     "auto": (
         "Patents were ranked by text vectors, shared terms, and whichever of citations, inventors, assignees and CPC "
-        "codes the corpus has. Confidence estimates the chance that a patent belongs, from its rank and the ranks "
-        "that seeds reach when held out. It is a model's estimate; nobody has reviewed the results."
+        "codes the corpus has. Confidence estimates the chance that a patent belongs, from its score and the ranks "
+        "that seeds reach when held out. It is a model's estimate, not a reader's judgement."
     ),
     "snn": (
         "Seeds were clustered by shared nearest neighbours, and each cluster searched from its centre. Confidence is "
@@ -33,20 +33,25 @@ _METHODS = {
 def landscape_report(project: Project, landscape: Landscape) -> Report:
     """Every section of the report. A family of continuations counts once throughout."""
     index, members = landscape.index, landscape.members()
+    earliest = index.corpus.rows("patents", index.family[members["position"].to_numpy()], ["date"])
+    members = members.with_columns(year=earliest["date"].dt.year())
     assignees, inventors = (statistics.linked(index, kind, members) for kind in ("assignee", "inventor"))
     firms, people = (
         statistics.leaders(rows, heading, members.height)
         for rows, heading in ((assignees, "assignee"), (inventors, "inventor"))
     )
-    dated = members.drop_nulls("date").group_by(year=pl.col("date").dt.year()).agg(families=pl.len())
+    dated = members.drop_nulls("year").group_by("year").agg(families=pl.len())
     years = statistics.by_year(dated, index.corpus, landscape.definition.start, landscape.definition.end)
     terms = TermSections()
     if members.height:
         selection = select(project, patent_ids=landscape.member_ids())
-        terms = term_sections(selection, landscape.definition.start, landscape.definition.end, 12)
+        terms = term_sections(selection, landscape.definition.start, landscape.definition.end, 12, borrow=True)
     sections = [
         _clusters(landscape, members),
-        Section("Activity", [Exhibit("Grants by year", "Patent families, by year of grant.", years, charts.years)]),
+        Section(
+            "Activity",
+            [Exhibit("Grants by year", "Patent families, by the year of their first grant.", years, charts.years)],
+        ),
         _people(members, assignees, firms, people),
         _classes(landscape, members),
         _citations(landscape, members),
@@ -54,7 +59,7 @@ def landscape_report(project: Project, landscape: Landscape) -> Report:
         *terms.sections,
         _changes(landscape),
     ]
-    seeds, span = landscape.table("seeds").drop("position"), members["date"].dt.year().drop_nulls()
+    seeds, span = landscape.table("seeds").drop("position"), members["year"].drop_nulls()
     figures = {
         "Patent families": f"{members.height:,}",
         "Seeds": f"{seeds['cluster'].count():,}",
@@ -82,7 +87,7 @@ def _summary(landscape: Landscape, members: pl.DataFrame, years: pl.DataFrame, f
     results = members.filter(role="result")
     sure = results.filter(pl.col("confidence") >= 0.5).height
     lines = [
-        f"A search of {landscape.index.size:,} documents found {results.height:,} patent families that belong with "
+        f"A search of {landscape.index.size:,} documents found {results.height:,} more patent families that belong with "
         f"the seeds, {sure:,} of them with a confidence of 0.5 or more."
     ]
     sizes = members.drop_nulls("cluster").group_by("cluster").len().join(landscape.table("clusters"), on="cluster")
@@ -106,12 +111,14 @@ def _summary(landscape: Landscape, members: pl.DataFrame, years: pl.DataFrame, f
 
 
 def _patents(landscape: Landscape, members: pl.DataFrame, assignees: pl.DataFrame) -> Exhibit:
-    weights = dict.fromkeys(landscape.output.meta["facets"][:1], 1.0)
-    vectors = stored_joined(landscape.index, members["position"].to_numpy(), weights)
+    facet = (landscape.output.meta["facets"] or ["text"])[0]
+    vectors = landscape.index.vectors(facet, members["position"].to_numpy())
+    if facet == "text" and landscape.definition.method == "auto":
+        vectors = TextSpace(landscape.index).whitened(vectors)
     points = project_to_plane(vectors, members.filter(role="seed").height).astype(np.float64).round(4)
     names = landscape.table("clusters").select("cluster", cluster_name="name")
     outliers = landscape.table("seeds").filter(state="outlier")["cluster"].implode()
-    rows = members.drop("cluster_name").with_columns(
+    rows = members.drop("cluster_name", "year").with_columns(
         x=points[:, 0], y=points[:, 1], outlier=pl.col("cluster").is_in(outliers)
     )
     rows = rows.join(names, on="cluster", how="left", maintain_order="left")
@@ -131,9 +138,7 @@ def _patents(landscape: Landscape, members: pl.DataFrame, assignees: pl.DataFram
 
 
 def _clusters(landscape: Landscape, members: pl.DataFrame) -> Section:
-    counted = members.group_by("cluster").agg(
-        families=pl.len(), median_year=pl.col("date").dt.year().median().cast(pl.Int32)
-    )
+    counted = members.group_by("cluster").agg(families=pl.len(), median_year=pl.median("year").cast(pl.Int32))
     clusters = (
         landscape.table("clusters")
         .select("cluster", "name", "seeds")

@@ -33,9 +33,7 @@ def linked(index: SearchIndex, kind: str, members: pl.DataFrame) -> pl.DataFrame
     owners, entities = links.entities.gather(members["position"].to_numpy())
     distinct, inverse = np.unique(entities, return_inverse=True)
     names = pl.Series([links.label(entity) for entity in distinct], dtype=pl.String).gather(inverse)
-    return members.select("position", "cluster", year=pl.col("date").dt.year())[owners].with_columns(
-        entity=entities, name=names
-    )
+    return members.select("position", "cluster", "year")[owners].with_columns(entity=entities, name=names)
 
 
 def leaders(rows: pl.DataFrame, heading: str, total: int) -> pl.DataFrame:

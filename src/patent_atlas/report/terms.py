@@ -13,6 +13,7 @@ from patent_atlas.terms.graph import Graph, term_graph
 from patent_atlas.terms.history import forecast_terms
 from patent_atlas.terms.lists import ranked_terms
 from patent_atlas.terms.plots import plot_graph, plot_series
+from patent_atlas.terms.ranking import USUAL_TOP
 from patent_atlas.terms.selection import Selection, TooFewPeriodsError
 
 FORECAST_TERMS = 6
@@ -24,6 +25,9 @@ _LISTS = {
     "emerging": ("Rising terms", "Ranked by a lower bound on the growth of each term's share of the families."),
     "declining": ("Falling terms", "Ranked by a lower bound on the share of the families that each term lost."),
 }
+_HEADINGS = {"recent": "recent_families", "base": "earlier_families", "base_percent": "earlier_percent"}
+TYPICAL = 4
+"""A term is typical of a selection that uses it this many times as often as the corpus does."""
 
 
 @dataclass
@@ -46,15 +50,25 @@ def series_of(selection: Selection, terms: list[str], start: date | None, end: d
 
 
 @warnings_only()
-def term_sections(selection: Selection, start: date | None, end: date | None, top: int) -> TermSections:
-    """The rising and falling terms with their forecasts, and the graph of the popular ones."""
+def term_sections(
+    selection: Selection, start: date | None, end: date | None, top: int, *, borrow: bool = False
+) -> TermSections:
+    """The rising and falling terms with their forecasts, and the graph of the popular ones.
+
+    With `borrow`, a list that comes out empty is filled from the whole corpus's.
+    """
     found = TermSections()
     for kind, (title, caption) in _LISTS.items():
         try:
             rows = ranked_terms(selection, kind, start=start, end=end, top=top)
-            series = (
-                series_of(selection, rows["term"].head(FORECAST_TERMS).to_list(), start, end) if rows.height else None
-            )
+            if whole_corpus := borrow and rows.is_empty():
+                rows = _typical(selection, ranked_terms(selection.index.everything, kind, end=end, top=USUAL_TOP)).head(
+                    top
+                )
+                caption = f"None stands out within so few patents, so these are the whole corpus's {title.lower()} "
+                caption += "that are typical of this landscape. The table counts the corpus."
+            leading = rows["term"].head(FORECAST_TERMS).to_list()
+            series = series_of(selection, leading, start, end) if leading else None
         except TooFewPeriodsError:
             found.sections.append(Section(title, [], "The patents span too short a time to show trends."))
             continue
@@ -62,11 +76,16 @@ def term_sections(selection: Selection, start: date | None, end: date | None, to
             found.sections.append(Section(title, [], "No term changed enough, across enough assignees, to be listed."))
             continue
         if sure := rows.filter("significant")["term"].head(4).to_list():
-            found.summary.append(f"The clearest {title.lower()} are {', '.join(f'“{term}”' for term in sure)}.")
+            lead = (
+                f"Across the corpus, this field's {title.lower()}" if whole_corpus else f"The clearest {title.lower()}"
+            )
+            found.summary.append(f"{lead} are {', '.join(f'“{term}”' for term in sure)}.")
         caption += " A change is significant if it is larger than chance would give among so many terms."
-        note = "Families that use each term, with the smoothed trend and a forecast with its 80% interval."
+        note = "The families of this report that use each term, with the smoothed trend and a forecast with its 80% interval."
         forecasts = Exhibit(f"{title.split()[0]} forecasts", note, series, plot_series)
-        found.sections.append(Section(title, [Exhibit(title, caption, rows), forecasts]))
+        found.sections.append(
+            Section(title, [Exhibit(title, caption, rows.rename(_HEADINGS, strict=False)), forecasts])
+        )
 
     popular = ranked_terms(selection, "popular", start=start, end=end, top=top, min_words=2)
     if popular.height:
@@ -81,6 +100,14 @@ def term_sections(selection: Selection, start: date | None, end: date | None, to
         ]
         found.sections.append(Section("Vocabulary", exhibits))
     return found
+
+
+def _typical(selection: Selection, rows: pl.DataFrame) -> pl.DataFrame:
+    index, share = selection.index, selection.counted.mean()
+    uses = [selection.counted[index.matrix.postings(index.term_id(term))[0]] for term in rows["term"]]
+    return rows.filter(
+        pl.Series([each.sum() >= 5 and each.mean() >= TYPICAL * share for each in uses], dtype=pl.Boolean)
+    )
 
 
 def _draw_graph(nodes: pl.DataFrame, edges: pl.DataFrame) -> Figure:

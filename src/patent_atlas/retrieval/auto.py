@@ -47,10 +47,7 @@ def gather_pool(
     seeds: Examples, negatives: Examples, kinds: list[str], size: int, allowed: Mask, core: int = CORE
 ) -> Pool:
     """A pool of up to `size` candidates, whose first `core` do not depend on `size`."""
-    candidates = find_candidates(seeds, kinds, core, allowed)
-    if size > core and len(candidates) == core:
-        deeper = find_candidates(seeds, kinds, size, allowed)
-        candidates = np.concatenate([candidates, deeper[~np.isin(deeper, candidates)]])[:size]
+    candidates = find_candidates(seeds, kinds, core, max(size, core), allowed)
     if not len(candidates) and allowed.any():
         raise AtlasError(f"No allowed patent has anything in common with the seeds in: {', '.join(kinds)}.")
     return Pool(seeds, negatives, candidates, kinds, core)
@@ -87,7 +84,9 @@ def feedback_evidence(pool: Pool, seeds: Positions, scores: Floats) -> Evidence:
     if "text" in pool.kinds:
         known = pool.standard(scores).clip(max=5)
         known[seeds], known[pool.negatives] = known[pool.core].max(), known[pool.core].min()
-        found["text.neighbours.feedback"] = known[pool.neighbours].mean(axis=1)
+        rows, near = pool.neighbours
+        means = np.bincount(rows, known[near], pool.size) / np.bincount(rows, minlength=pool.size).clip(min=1)
+        found["text.neighbours.feedback"] = means.astype(np.float32)
     return found
 
 

@@ -18,13 +18,18 @@ VISITS = 4_000_000
 _FUSION = 200
 
 
-def find_candidates(seeds: Examples, kinds: Collection[str], count: int, allowed: Mask) -> Positions:
-    """Up to `count` allowed patents, merged by reciprocal rank from each search, most promising first."""
+def find_candidates(seeds: Examples, kinds: Collection[str], core: int, count: int, allowed: Mask) -> Positions:
+    """Up to `count` allowed patents, most promising first. The first `core` are the same whatever `count` is."""
     lists = list(_searches(seeds, kinds, count, allowed))
-    if not lists:
-        return np.empty(0, np.int64)
-    positions, inverse = np.unique(np.concatenate([found for _, found in lists]), return_inverse=True)
-    votes = np.concatenate([weight / (_FUSION + np.arange(len(found))) for weight, found in lists])
+    first, deeper = _fused(lists, core), _fused(lists, count)
+    return np.concatenate([first, deeper[~np.isin(deeper, first)]])[:count]
+
+
+def _fused(lists: list[tuple[float, Positions]], count: int) -> Positions:
+    """Weighted reciprocal rank fusion of the first `count` of each list."""
+    found = np.concatenate([np.empty(0, np.int64), *(each[:count] for _, each in lists)])
+    votes = np.concatenate([[], *(weight / (_FUSION + np.arange(len(each[:count]))) for weight, each in lists)])
+    positions, inverse = np.unique(found, return_inverse=True)
     return positions[top(np.bincount(inverse, votes), count)]
 
 
@@ -37,7 +42,7 @@ def _searches(seeds: Examples, kinds: Collection[str], count: int, allowed: Mask
         return found[top(scores[found], count)]
 
     def nearest(facet: str, queries: Floats) -> list[Positions]:
-        keep = [count] + [count // 2] * (len(queries) - 1)
+        keep = [count] * len(queries)
         return best(index, [facet], products(index, queries, {facet: 1.0}), keep, allowed) if queries.any() else []
 
     if "text" in kinds:
@@ -73,7 +78,7 @@ def _affordable(worth: Floats, costs: Positions, most: int) -> Positions:
 
 
 def _term_scores(seeds: Examples) -> Floats:
-    index, counts = seeds.index, seeds.terms()
+    index, counts = seeds.index, seeds.terms
     matrix, scores = index.terms, np.zeros(index.size, np.float32)
     terms, inverse = np.unique(counts.terms, return_inverse=True)
     query = (np.bincount(inverse, term_weights(index, counts)[1]) * rarity(index, terms)).astype(np.float32)

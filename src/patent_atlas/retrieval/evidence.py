@@ -86,7 +86,7 @@ class Pool:
 
     @cached_property
     def terms(self) -> Incidence:
-        counts = [part.terms() for part in self._parts]
+        counts = [part.terms for part in self._parts]
         (seed_rows, seed_weights), (rows, weights) = (term_weights(self.index, each) for each in counts)
         return Incidence(
             np.concatenate([seed_rows, len(self._parts[0]) + rows]),
@@ -131,19 +131,21 @@ class Pool:
         return self.vectors("citation")
 
     @cached_property
-    def neighbours(self) -> Positions:
-        """The nearest rows to each by text, among the examples and core candidates."""
+    def neighbours(self) -> tuple[Positions, Positions]:
+        """Each row paired with its nearest rows by text, among the examples and core candidates."""
         among = np.arange(self.core.stop)[:: -(-self.core.stop // (2 * MAX_NEIGHBOURS))]
         count = min(NEIGHBOURS, len(among) - 1)
         # The axes are in order of variance, and the last half of them decides most neighbours.
         leading = unit(self.centred[:, -max(128, self.centred.shape[1] // 2) :])
         others, found = np.ascontiguousarray(leading[among].T), []
-        for start in range(0, self.size, 256):
-            distances = -leading[start : start + 256] @ others
-            own = np.flatnonzero((among >= start) & (among < start + 256))
-            distances[among[own] - start, own] = np.inf
-            found.append(among[np.argpartition(distances, count - 1, axis=1)[:, :count]])
-        return np.vstack(found)
+        for start in range(0, self.size, 128):
+            cosines = leading[start : start + 128] @ others
+            own = np.flatnonzero((among >= start) & (among < start + 128))
+            cosines[among[own] - start, own] = -1
+            least = np.partition(cosines, -count, axis=1)[:, -count].clip(min=1e-6)
+            found.append(start * len(among) + np.flatnonzero(cosines >= least[:, None]))
+        rows, places = np.divmod(np.concatenate(found), len(among))
+        return rows, among[places]
 
     def standard(self, values: NDArray[Any]) -> Floats:
         """Standard scores over the core candidates."""

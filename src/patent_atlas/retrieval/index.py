@@ -1,7 +1,7 @@
 """One build of the search index, opened for queries."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -31,6 +31,7 @@ class SearchIndex:
         self.family: NDArray[np.int32] = output.pinned("families")["all"].array("family")
         self.links = {kind: Links(output, kind) for kind in KINDS}
         self._id_order = output.array("id_order")
+        self._term_labels: dict[int, str] = {}
         self._stored: dict[str, list[tuple[Codes, Floats]]] = {}
 
     @classmethod
@@ -41,6 +42,12 @@ class SearchIndex:
     @cached_property
     def terms(self) -> TermMatrix:
         return TermMatrix(self.output.pinned("tfidf_matrix")["all"])
+
+    def term_labels(self, terms: Collection[int]) -> Mapping[int, str]:
+        """The spellings of at least these terms. Finding one reads several patents, so they are remembered."""
+        if unseen := [term for term in terms if term not in self._term_labels]:
+            self._term_labels.update(zip(unseen, self.terms.labels(unseen), strict=True))
+        return self._term_labels
 
     def stored(self, facet: str) -> list[tuple[Codes, Floats]]:
         """A facet's codes and scales for each year."""

@@ -1,6 +1,7 @@
 """Why each hit was found: its nearest seed, and the phrases, citations and inventors it shares with the seeds."""
 
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -71,20 +72,21 @@ def _shared(
 ) -> pl.Series:
     """For each hit, its entities that most seeds have too."""
     entities, counts = np.unique(of_seeds, return_counts=True)
-    return _leading(pairs, entities, counts, lambda chosen: map(label, chosen), hits, SHOWN)
+    return pl.Series([list(map(label, each)) for each in _leading(pairs, entities, counts, hits, SHOWN)], dtype=_WORDS)
 
 
 def _shared_phrases(hits: Positions, seeds: Examples) -> pl.Series:
     matrix = seeds.index.terms
-    terms, counts = np.unique(seeds.terms().terms, return_counts=True)
+    terms, counts = np.unique(seeds.terms.terms, return_counts=True)
     rarity = np.log(seeds.index.size / np.maximum(matrix.document_frequency[terms], 1))
     interest = (
         np.sqrt(counts) * rarity * np.minimum(matrix.words[terms], 2) * np.where(matrix.noun_phrase[terms], 1, 0.1)
     )
     found = matrix.counts(hits)
     pairs = np.repeat(np.arange(len(hits)), np.diff(found.indptr)), found.terms.astype(np.int64)
-    phrases = _leading(pairs, terms, interest, matrix.labels, len(hits), 4 * SHOWN)
-    return pl.Series([distinct_phrases(each, SHOWN) for each in phrases.to_list()], dtype=_WORDS)
+    leading = _leading(pairs, terms, interest, len(hits), 3 * SHOWN)
+    labels = seeds.index.term_labels({term for each in leading for term in each})
+    return pl.Series([distinct_phrases((labels[term] for term in each), SHOWN) for each in leading], dtype=_WORDS)
 
 
 def distinct_phrases(phrases: Iterable[str], count: int) -> list[str]:
@@ -99,21 +101,10 @@ def distinct_phrases(phrases: Iterable[str], count: int) -> list[str]:
     return chosen
 
 
-def _leading(
-    pairs: tuple[Positions, Positions],
-    wanted: Any,
-    interest: Any,
-    labels: Callable[[Any], Iterable[str]],
-    rows: int,
-    count: int,
-) -> pl.Series:
-    """For each row, the labels of the `count` most interesting of its entities that are `wanted`."""
-    found = pl.DataFrame({"row": pairs[0], "entity": pairs[1]})
-    found = found.join(pl.DataFrame({"entity": wanted.astype(np.int64), "interest": interest}), on="entity")
-    found = found.sort("row", "interest", "entity", descending=[False, True, False])
-    found = found.filter(pl.int_range(pl.len()).over("row") < count)
-    entities, inverse = np.unique(found["entity"].to_numpy(), return_inverse=True)
-    found = found.with_columns(label=pl.Series(list(labels(entities)), dtype=pl.String).gather(inverse))
-    lists = found.group_by("row", maintain_order=True).agg("label")
-    everyone = pl.DataFrame({"row": np.arange(rows)}).join(lists, on="row", how="left", maintain_order="left")
-    return everyone.select(pl.col("label").fill_null([])).to_series()
+def _leading(pairs: tuple[Positions, Positions], wanted: Any, interest: Any, rows: int, count: int) -> list[list[int]]:
+    """For each row, the `count` most interesting of its entities that are among the sorted `wanted`."""
+    owners, entities = (each[np.isin(pairs[1], wanted)] for each in pairs)
+    order = np.lexsort((entities, -interest[np.searchsorted(wanted, entities)], owners))
+    starts = np.searchsorted(owners[order], np.arange(rows + 1)).tolist()
+    ordered = entities[order].tolist()
+    return [ordered[start : min(end, start + count)] for start, end in pairwise(starts)]

@@ -106,6 +106,7 @@ class Examples:
         free = self._encoded if facet == "text" else np.zeros((len(self.texts), stored.shape[1]), np.float32)
         return np.vstack([stored, free])
 
+    @cached_property
     def terms(self) -> Sparse:
         """Term counts."""
         stored = self.index.terms.counts(self.positions)

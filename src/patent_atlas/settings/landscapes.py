@@ -8,7 +8,7 @@ from patent_atlas.settings.section import Section
 class LandscapeSettings(Section):
     """Landscapes."""
 
-    min_confidence: float = Field(0.25, gt=0, lt=1)
+    min_confidence: float = Field(0.15, gt=0, lt=1)
     """auto: the list ends at this confidence, or at half its first confidence if that is lower."""
     max_results: int = Field(20_000, ge=1, le=200_000)
     """auto: the most results a landscape holds."""
