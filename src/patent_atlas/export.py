@@ -135,7 +135,7 @@ def _vectors(project: Project, names: str) -> Blocks:
         positions = np.arange(start, min(start + BLOCK, index.size))
         vectors = np.hstack([index.vectors(facet, positions) for facet in facets])
         rows = index.corpus.rows("patents", positions, ["patent_id"]).select("patent_id", vector=pl.Series(vectors))
-        rows = rows.filter(pl.Series(vectors.any(axis=1)))
+        rows = rows.filter(np.count_nonzero(vectors, axis=1) > 0)
         lacking += len(positions) - rows.height
         yield rows
     if lacking:
