@@ -161,5 +161,5 @@ def test_a_missing_or_failing_dglke_is_explained(tmp_path):
 
 @pytest.mark.skipif(not DGLKE, reason="dglke_train is neither on PATH nor in DGLKE_TRAIN")
 def test_the_real_dglke_trains_a_model(tmp_path):
-    options = {"trainer": "dglke", "dglke_train": DGLKE, "dglke_options": ["--max_step", "250"]}
+    options = {"trainer": "dglke", "dglke_train": DGLKE}
     assert hits(SMALL.model_copy(update=options), tmp_path) > 0.5
