@@ -1,5 +1,7 @@
 """The user's seed files, the landscapes expanded from them, and their reports."""
 
+from typing import Any
+
 import dagster as dg
 
 from patent_atlas.assets.metadata import CHECK, column_schema, preview
@@ -46,7 +48,9 @@ def _asset(name: str, meaning: str, columns: dict[str, str]) -> dg.AssetsDefinit
         from patent_atlas.refresh import each_landscape
 
         steps, faults = each_landscape(atlas, name)
-        metadata = {"dagster/row_count": int(steps["rows"].sum()), "preview": preview(steps)} if steps.height else {}
+        metadata: dict[str, Any] = (
+            {"dagster/row_count": int(steps["rows"].sum()), "preview": preview(steps)} if steps.height else {}
+        )
         outcome = dg.AssetCheckResult(
             passed=not faults, severity=dg.AssetCheckSeverity.WARN, metadata={"faults": faults}
         )

@@ -33,6 +33,6 @@ def make_definitions(root: Path, builder: Builder | None = None) -> dg.Definitio
         jobs=[job],
         schedules=schedules,
         sensors=sensors,
-        resources={"atlas": builder or ProjectResource(folder=str(root))},
+        resources={"atlas": builder or ProjectResource(folder=str(root), retrain=False)},
         executor=dg.in_process_executor,
     )

@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from dotenv import dotenv_values, set_key
+
 from patent_atlas.errors import AtlasError
 from patent_atlas.project import SETTINGS_FILE
 
@@ -15,7 +17,6 @@ _FILES = {
         "load_from:\n  - python_module:\n"
         "      module_name: patent_atlas.pipelines.definitions\n      location_name: patent_atlas\n"
     ),
-    ".env": f"# Read by `dagster dev` when it is started in this folder.\nDAGSTER_HOME=${{PWD}}/{HOME}\n",
 }
 
 
@@ -25,7 +26,12 @@ def prepare_home(root: Path) -> Path:
     for name, text in _FILES.items():
         if not (root / name).exists():
             (root / name).write_text(text, encoding="utf-8")
-    return root / HOME
+    # `dagster dev` reads .env, and needs an absolute path there. It is set again after the project is moved or copied.
+    home, env = root / HOME, root / ".env"
+    named = dotenv_values(env).get("DAGSTER_HOME") or HOME
+    if Path(named).name == HOME and named != str(home):
+        set_key(env, "DAGSTER_HOME", str(home))
+    return home
 
 
 def project_folder() -> Path:
@@ -42,7 +48,6 @@ def run_ui(root: Path, port: int) -> None:
         **os.environ,
         "DAGSTER_HOME": str(prepare_home(root)),
         "PATENT_ATLAS_PROJECT": str(root),
-        "PWD": str(root),
     }
     command = [sys.executable, "-m", "dagster", "dev", "-w", "workspace.yaml", "-h", "127.0.0.1", "-p", str(port)]
     with subprocess.Popen(command, cwd=root, env=environment) as server:

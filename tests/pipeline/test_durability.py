@@ -68,7 +68,7 @@ def test_a_full_disk_is_named_and_the_last_results_stay(undisturbed, twin, monke
     before = twin.similar(SEED)
 
     def flush(path, real=draft.flush_to_disk):
-        if "search_index" in path.parts:
+        if "inventor_model" in path.parts:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
         real(path)
 
