@@ -32,6 +32,16 @@ def cpc_corpus(work: Path) -> Atlas:
     return _built(project(work / "cpc", "sample", path))
 
 
+def narrow_corpus(work: Path, codes: tuple[str, ...]) -> Atlas:
+    """The part of `cpc_corpus` under a few CPC codes, where one topic is a large share of the corpus."""
+    folder = work / "-".join(codes)
+    if not folder.exists():
+        # A copy keeps the text vectors.
+        settings = shutil.copytree(cpc_corpus(work).root, folder) / "atlas.toml"
+        settings.write_text(settings.read_text().replace("# cpc = []", f"cpc = {list(codes)}", 1))
+    return _built(Atlas.open(folder))
+
+
 def hard_negative_corpus(data: Path, work: Path) -> tuple[Atlas, pl.DataFrame]:
     """The three technologies labelled by Bergeaud and Verluise, as one corpus, with its labels."""
     labels = pl.read_parquet(data / "labels-bergeaud-verluise.parquet")

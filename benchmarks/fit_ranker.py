@@ -1,6 +1,7 @@
 """Fit the default ranker's weights and confidence curve: `python -m benchmarks.fit_ranker DATA WORK`.
 
-It uses no topic that the retrieval benchmark reports: other CPC groups (none inside a reported one), the citing
+It uses no topic that the retrieval benchmark reports: other CPC groups (none inside a reported one) in the whole
+sample and in two narrow parts of it, the citing
 patents at odd positions under another choice of hidden citations, and the two topics of Choi et al.
 """
 
@@ -38,6 +39,7 @@ class Trial:
     hidden_codes: tuple[str, ...] = ()
     negatives: Positions = field(default_factory=lambda: np.empty(0, np.int64))
     allowed: Mask | None = None
+    marked: tuple[int, ...] = ()
 
     def pool(self) -> Pool:
         index = self.index
@@ -45,7 +47,9 @@ class Trial:
         if allowed is None:
             allowed = index.allowed(Filters()) & ~index.relatives(np.concatenate([self.seeds, self.negatives]))
         kinds = auto.kinds_of_evidence(index, None, [] if self.teaches == "confidence" else ["cpc"])
-        pool = auto.gather_pool(Examples(index, self.seeds), Examples(index, self.negatives), kinds, 0, allowed)
+        pool = auto.gather_pool(
+            Examples(index, self.seeds, marked=self.marked), Examples(index, self.negatives), kinds, 0, allowed
+        )
         if self.teaches == "cpc":
             # The topic's own codes would give the answer away, so the weight is learnt from the other codes.
             pool.kinds = [*kinds, "cpc"]
@@ -59,9 +63,12 @@ class Trial:
         """The trial after a reviewer has marked its first results."""
         found = auto.rank_pool(self.pool()).positions[:marks]
         good = np.isin(found, self.members)
-        return replace(
-            self, teaches="contrast", seeds=np.union1d(self.seeds, found[good]), negatives=np.sort(found[~good])
-        )
+        marks = {
+            "seeds": np.union1d(self.seeds, found[good]),
+            "marked": tuple(found[good]),
+            "negatives": np.sort(found[~good]),
+        }
+        return replace(self, teaches="contrast", **marks)
 
 
 def cpc_trials(index: SearchIndex) -> Iterator[Trial]:
@@ -81,6 +88,15 @@ def cpc_trials(index: SearchIndex) -> Iterator[Trial]:
         yield Trial(
             "text", index, np.union1d(*(draw_seeds(index, each, 6, number) for each in both)), np.union1d(*both)
         )
+
+
+def narrow_trials(work: Path) -> Iterator[Trial]:
+    reported = list(cpc_topics(SearchIndex.open(corpora.cpc_corpus(work)), 50, 500))[:REPORTED_GROUPS]
+    for codes in (("H01M", "G06T", "A61K"), ("G11C", "G02F", "C07")):
+        index = SearchIndex.open(corpora.narrow_corpus(work, codes))
+        for code, members in cpc_topics(index, 150, 1000).items():
+            for number, count in enumerate((10, 3, 25) * (code not in reported)):
+                yield Trial("text", index, draw_seeds(index, members, count, number), members)
 
 
 def citation_trials(data: Path, work: Path) -> Iterator[Trial]:
@@ -106,7 +122,7 @@ def group_of(measure: str) -> str:
     return "contrast" if "contrast" in measure else kind if kind in ("citation", "cpc") else "text"
 
 
-def floors(measure: str) -> tuple[float | None, float]:
+def floors(measure: str) -> tuple[float | None, float | None]:
     """The least that a measure may weigh, with many seeds and with one.
 
     Likeness to the seeds never counts against a patent. Near copies of a seed should come first, which topics alone
@@ -114,11 +130,14 @@ def floors(measure: str) -> tuple[float | None, float]:
     """
     if measure.startswith("citation"):
         return (0, 0) if "feedback" in measure else (0.2, 0.15)
-    near = {"text.cosine": (0, 0.35), "terms.centre": (0, 0.2), "text.nearest": (0.08, 0), "terms.nearest": (0.05, 0)}
+    if "ordinary" in measure:
+        return None, None
+    # The whitened cosine may count against: beside the plain and unnormalised ones it corrects for length.
+    near = {"text.plain": (0, 0.3), "terms.centre": (0, 0.2), "text.cosine": (None, 0)}
     return near.get(measure, (None if "feedback" in measure else 0, 0))
 
 
-def fit_group(group: str, cases: list[tuple[Trial, Evidence, Mask, int]], weights: dict[str, list[float]]) -> None:
+def fit_group(group: str, cases: list[tuple[Trial, Evidence, Mask, float]], weights: dict[str, list[float]]) -> None:
     """Add one group's weights, the others held fixed. The loss is a smooth log rank of each relevant patent."""
     cases = [case for case in cases if case[0].teaches == group and 0 < case[2].sum() < len(case[2])]
     names = sorted({name for _, evidence, _, _ in cases for name in evidence if group_of(name) == group})
@@ -133,7 +152,7 @@ def fit_group(group: str, cases: list[tuple[Trial, Evidence, Mask, int]], weight
                 relevant,
             )
         )
-    penalty = np.repeat([2e-3, 4e-3] if group != "citation" else [5e-2, 1e-2], len(names))
+    penalty = np.repeat([1e-3, 2e-3] if group != "citation" else [5e-2, 1e-2], len(names))
 
     def loss(trial_weights: np.ndarray) -> tuple[float, np.ndarray]:
         total, gradient = 0.0, np.zeros_like(trial_weights)
@@ -161,7 +180,7 @@ def fit_round(trials: list[Trial], measure: Callable[[Pool], Evidence], weights:
     for trial in progress("measuring", items=trials, total=len(trials)):
         pool = trial.pool()
         evidence = {name: values[pool.first :] for name, values in measure(pool).items()}
-        cases.append((trial, evidence, np.isin(pool.positions[pool.first :], trial.members), len(pool.seeds)))
+        cases.append((trial, evidence, np.isin(pool.positions[pool.first :], trial.members), pool.count(pool.seeds)))
     for group in dict.fromkeys(trial.teaches for trial in trials):
         fit_group(group, cases, weights)
 
@@ -193,7 +212,8 @@ def fit_confidence(trials: list[Trial]) -> dict[str, float]:
 def main(data: Path, work: Path) -> None:
     topics = list(cpc_trials(SearchIndex.open(corpora.cpc_corpus(work))))
     with_codes = [replace(trial, teaches="cpc") for trial in topics[:360:4]]
-    trials = [*topics, *citation_trials(data, work), *with_codes]
+    narrow = list(narrow_trials(work))
+    trials = [*topics, *narrow, *citation_trials(data, work), *with_codes]
     model = auto.fitted()
     model.update(first={}, second={})
 
@@ -202,16 +222,16 @@ def main(data: Path, work: Path) -> None:
 
     def second(pool: Pool) -> Evidence:
         evidence = first(pool)
-        scores = sum(auto.weigh(evidence, model["first"], len(pool.seeds)).values())
+        scores = sum(auto.weigh(evidence, model["first"], pool.count(pool.seeds)).values())
         return evidence | auto.feedback_evidence(pool, pool.seeds, scores)
 
     fit_round(trials, first, model["first"])
     fit_round(trials, second, model["second"])
-    reviews = [trial.reviewed((10, 30, 60)[number % 3]) for number, trial in enumerate(topics[:360:3])]
+    reviews = [trial.reviewed((10, 30, 60)[number % 3]) for number, trial in enumerate([*topics[:360:4], *narrow[::2]])]
     fit_round(reviews, first, model["first"])
     fit_round(reviews, second, model["second"])
     model["confidence"] = fit_confidence(
-        topics[:360:3] + [replace(trial, teaches="confidence") for trial in topics[1:360:3]]
+        topics[:360:6] + [replace(trial, teaches="confidence") for trial in topics[1:360:4]]
     )
     parts = (
         f' "{name}": {{\n'

@@ -1,0 +1,46 @@
+"""The top 1,000 of a million joined vectors, for 1 and 15 centres, against numpy and faiss on float32 in memory."""
+
+from pathlib import Path
+
+import faiss
+import numpy as np
+import polars as pl
+
+from benchmarks.harness import measure
+from benchmarks.invented import build_stages, invented_project
+from patent_atlas.landscapes.google import nearest_to_centres
+from patent_atlas.retrieval.index import SearchIndex
+from patent_atlas.retrieval.scan import stored_joined, unit
+
+TOP = 1000
+
+
+def run(data: Path, work: Path) -> pl.DataFrame:
+    atlas = invented_project(work, 1_000_000)
+    build_stages(atlas)
+    index = SearchIndex.open(atlas)
+    weights = atlas.settings.retrieval.weights(index.facets(None))
+    flat = faiss.IndexFlatIP(sum(map(index.width, weights)))
+    vectors = np.vstack([stored_joined(index, part, weights) for part in np.array_split(np.arange(index.size), 50)])
+    flat.add(vectors)
+    rows = []
+    for count in (1, 15):
+        centres = unit(vectors[np.random.default_rng(count).integers(index.size, size=(count, 10))].mean(axis=1))
+        searches = {
+            "numpy": lambda centres=centres: np.argpartition(centres @ vectors.T, -TOP, axis=1)[:, -TOP:],
+            "faiss flat": lambda centres=centres: flat.search(centres, TOP)[1],
+            "ours": lambda centres=centres: [
+                found
+                for found, _ in nearest_to_centres(
+                    index, centres, weights, "cosine", [TOP] * len(centres), index.usable
+                )
+            ],
+        }
+        took = {name: measure(search, repeats=4) for name, search in searches.items()}
+        peer = min(took["numpy"].seconds, took["faiss flat"].seconds)
+        for name, each in took.items():
+            recall = np.mean(
+                [np.isin(exact, found) for exact, found in zip(took["numpy"].value, each.value, strict=True)]
+            )
+            rows.append((count, name, each.seconds, peer / each.seconds, recall))
+    return pl.DataFrame(rows, schema=["centres", "search", "seconds", "times_the_faster_peer", "recall"], orient="row")
