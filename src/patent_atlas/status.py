@@ -76,7 +76,7 @@ def _recipe(
     """The fingerprint a build would ask for, or None if an input must be rebuilt first."""
     if asset in TABLES:
         release = fresh.get(("source_release", ALL_YEARS))
-        return release and ingest_recipe(project, release)
+        return ingest_recipe(project, release) if release else None
     stage = STAGES[asset]
     reads = needs(STAGES, stage, partition, years)
     if any((name, key) not in fresh for name, keys in reads.items() for key in keys):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from patent_atlas.corpus.view import Filters, Positions, Words, as_list
 from patent_atlas.errors import AtlasError
@@ -17,7 +18,7 @@ DEPTH = 10_000
 """Rankings are followed this far. A patent not reached by then counts as midway through the rest."""
 
 
-def rank_metrics(ranked: Positions, relevant: Positions, candidates: int) -> dict[str, float]:
+def rank_metrics(ranked: NDArray[np.integer], relevant: NDArray[np.integer], candidates: int) -> dict[str, float]:
     """Average precision, recall, and the log-rank area: the mean of log10(rank), where lower is better."""
     ranks = np.flatnonzero(np.isin(ranked, relevant)) + 1
     missed = len(relevant) - len(ranks)
@@ -35,7 +36,7 @@ def cpc_topics(index: SearchIndex, smallest: int, largest: int, *, subgroups: bo
     links = index.links["cpc"]
     sizes = np.diff(links.patents.starts)
     topics = {}
-    for entity in np.flatnonzero((sizes >= smallest) & (sizes <= 2 * largest)):
+    for entity in np.flatnonzero((sizes >= smallest) & (sizes <= 2 * largest)).tolist():
         if ("/" in (code := links.label(entity))) == subgroups and not code.startswith("Y"):
             members = links.patents[entity].astype(np.int64)
             members = members[index.usable[members]]

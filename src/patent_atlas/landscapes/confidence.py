@@ -19,11 +19,12 @@ THRESHOLDS = 40
 
 
 def held_out_ranks(pool: Pool) -> Positions:
-    """How many of the candidates' families beat each seed when it is not used as one."""
-    folds = min(FOLDS, len(pool.seeds)) if len(pool.seeds) > 1 and pool.fresh.any() else 0
+    """How many of the candidates' families beat each seed when it is not used as one. Marks are no fair sample."""
+    sample = pool.seeds[~pool.marked[pool.seeds]]
+    folds = min(FOLDS, len(sample)) if len(sample) > 1 and pool.fresh.any() else 0
     ranks = [np.empty(0, np.int64)]
     for fold in range(folds):
-        held = pool.seeds[fold::folds]
+        held = sample[fold::folds]
         scores = np.sum(list(score_pool(pool, np.setdiff1d(pool.seeds, held)).values()), axis=0)
         ranks.append(np.searchsorted(np.sort(-scores[pool.fresh]), -scores[held]))
     return np.concatenate(ranks)

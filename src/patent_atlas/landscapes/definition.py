@@ -45,7 +45,7 @@ class Definition(Section):
     end: date | None = None
     cpc: list[str] = []
     assignee: list[str] = []
-    snn: SnnOptions = Field(default_factory=SnnOptions)
+    snn: SnnOptions = Field(default_factory=SnnOptions.model_construct)
 
     def filters(self) -> Filters:
         return Filters.parse(self.start, self.end, self.cpc, self.assignee)

@@ -38,7 +38,7 @@ def expand_to_field(
         ranking = rank_pool(pool)
         firsts = first_of_families(index, ranking.positions)
         chances = confidence(ranking.scores[firsts], held_out_ranks(pool), index.size, fitted()["confidence"])
-        extent = np.count_nonzero(chances >= min(limits.min_confidence, chances.max(initial=0) / 2))
+        extent = int(np.count_nonzero(chances >= min(limits.min_confidence, chances.max(initial=0) / 2)))
         if 3 * extent <= size or len(ranking.positions) < size or size >= largest:
             break
         size = largest if 20 * extent > largest and extent > 0.9 * len(firsts) else min(largest, 6 * extent)

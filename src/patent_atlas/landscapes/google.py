@@ -79,11 +79,7 @@ def expand_by_snn(
     for number, ((positions, distance), spread, (half, radius)) in enumerate(zip(found, spreads, scales, strict=True)):
         near = distance < radius
         hits.append((positions[near], confidence(distance[near], half), np.full(near.sum(), number + 1)))
-        figures = {"mean": np.mean, "sd": np.std, "min": np.min, "max": np.max}
-        statistics.append(
-            {f"{name}_distance": float(f(spread)) if len(spread) else None for name, f in figures.items()}
-        )  # type: ignore[operator]
-        statistics[-1]["half_confidence_distance"] = half
+        statistics.append(_figures(spread) | {"half_confidence_distance": half})
     positions, confidences, clusters = (np.concatenate(column) for column in zip(*hits, strict=True))
     order = top(confidences, len(positions), positions)
     order = order[np.sort(np.unique(positions[order], return_index=True)[1])]
@@ -93,6 +89,11 @@ def expand_by_snn(
     states[~present] = "no vector"
     ranking = Ranking(positions[order], confidences[order], {})
     return Expansion(ranking, ranking.scores, clusters[order], seed_clusters[first], list(states), statistics, summary)
+
+
+def _figures(spread: Floats) -> dict[str, float | None]:
+    values = map(float, (spread.mean(), spread.std(), spread.min(), spread.max())) if len(spread) else [None] * 4
+    return dict(zip(("mean_distance", "sd_distance", "min_distance", "max_distance"), values, strict=True))
 
 
 def _scales(spreads: tuple[Floats, ...], found: list[Floats], reach: float) -> list[tuple[float, float]]:

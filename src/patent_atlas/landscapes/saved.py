@@ -1,6 +1,6 @@
 """A landscape's stored results, worked out again whenever its definition or the search index has changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -57,10 +57,12 @@ class Landscape:
 def examples_of(index: SearchIndex, definition: Definition) -> tuple[Examples, Examples]:
     """The seeds and negative examples of a definition. A mark overrules the list of seeds."""
     irrelevant = stored_spellings(index, definition.irrelevant)
-    listed = stored_spellings(index, [*definition.seeds, *definition.relevant])
+    listed, relevant = (stored_spellings(index, ids) for ids in (definition.seeds, definition.relevant))
     rejected = set(irrelevant)
-    wanted = [patent_id for patent_id in listed if patent_id not in rejected]
-    return Examples.find(index, wanted, definition.texts), Examples.find(index, irrelevant)
+    wanted = [patent_id for patent_id in (*listed, *relevant) if patent_id not in rejected]
+    marks = Examples.find(index, set(wanted) - set(listed)).positions
+    seeds = replace(Examples.find(index, wanted, definition.texts), marked=tuple(marks.tolist()))
+    return seeds, Examples.find(index, irrelevant)
 
 
 def open_landscape(

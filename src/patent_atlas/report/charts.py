@@ -68,7 +68,7 @@ def years(rows: pl.DataFrame) -> Figure:
     for bar, whole in zip(drawn, rows["complete"], strict=True):
         if not whole:
             bar.set(hatch="////", edgecolor=BLUE, linewidth=0)
-            axes.legend([bar], ["Incomplete year"], loc="upper left")
+            axes.legend([bar], ["Incomplete year"], loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0)
     if rows.height <= 25:
         axes.bar_label(drawn, [f"{value:,}" for value in rows[values]], padding=2, fontsize=8)
     axes.set_ylabel(values.capitalize())

@@ -87,8 +87,8 @@ def _summary(landscape: Landscape, members: pl.DataFrame, years: pl.DataFrame, f
     results = members.filter(role="result")
     sure = results.filter(pl.col("confidence") >= 0.5).height
     lines = [
-        f"A search of {landscape.index.size:,} documents found {results.height:,} more patent families that belong with "
-        f"the seeds, {sure:,} of them with a confidence of 0.5 or more."
+        f"A search of {landscape.index.size:,} documents found {results.height:,} more patent families that belong "
+        f"with the seeds, {sure:,} of them with a confidence of 0.5 or more."
     ]
     sizes = members.drop_nulls("cluster").group_by("cluster").len().join(landscape.table("clusters"), on="cluster")
     if sizes.height > 1:
@@ -98,7 +98,7 @@ def _summary(landscape: Landscape, members: pl.DataFrame, years: pl.DataFrame, f
             f"The largest, with {largest['len']:,} families, concerns {largest['name']}."
         )
     whole = years.filter("complete").tail(6)
-    if whole.height == 6:
+    if whole.height == 6 and whole["families"].sum() >= 10:
         before, after = whole["families"][:3].sum(), whole["families"][3:].sum()
         first, last = whole["year"][0], whole["year"][5]
         lines.append(f"{after:,} families date from {first + 3}–{last}, against {before:,} from {first}–{last - 3}.")

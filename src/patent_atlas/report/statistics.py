@@ -18,7 +18,7 @@ def by_year(counts: pl.DataFrame, corpus: Corpus, start: date | None = None, end
         return counts.with_columns(complete=pl.lit(True))
     first = max(corpus.first_date() or date.min, start or date.min)
     last = min(corpus.last_date() or date.max, end or date.max)
-    every = pl.select(year=pl.int_range(counts["year"].min(), last.year + 1, dtype=pl.Int32))  # type: ignore[call-overload]
+    every = pl.select(year=pl.int_range(min(counts["year"]), last.year + 1, dtype=pl.Int32))
     # Grants are weekly, so a whole year may start or end a week inside the calendar's.
     year = pl.col("year")
     complete = (

@@ -65,12 +65,12 @@ def term_sections(
                 rows = _typical(selection, ranked_terms(selection.index.everything, kind, end=end, top=USUAL_TOP)).head(
                     top
                 )
-                caption = f"None stands out within so few patents, so these are the whole corpus's {title.lower()} "
+                caption = f"None stands out here, so these are the whole corpus's {title.lower()} "
                 caption += "that are typical of this landscape. The table counts the corpus."
             leading = rows["term"].head(FORECAST_TERMS).to_list()
             series = series_of(selection, leading, start, end) if leading else None
         except TooFewPeriodsError:
-            found.sections.append(Section(title, [], "The patents span too short a time to show trends."))
+            found.sections.append(Section(title, [], "There are too few recent patents to show a trend."))
             continue
         if series is None:
             found.sections.append(Section(title, [], "No term changed enough, across enough assignees, to be listed."))

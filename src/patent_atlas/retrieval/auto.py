@@ -53,12 +53,12 @@ def gather_pool(
     return Pool(seeds, negatives, candidates, kinds, core)
 
 
-def blend(seeds: int) -> tuple[float, float]:
+def blend(seeds: float) -> tuple[float, float]:
     """The parts that a measure's two weights play."""
     return 1 - seeds**-0.5, seeds**-0.5
 
 
-def weigh(evidence: Evidence, weights: Weights, seeds: int) -> Evidence:
+def weigh(evidence: Evidence, weights: Weights, seeds: float) -> Evidence:
     """Each measure times its weight, which moves smoothly with the number of seeds."""
     return {
         name: values * np.float32(np.dot(weights[name], blend(seeds)))
@@ -69,17 +69,17 @@ def weigh(evidence: Evidence, weights: Weights, seeds: int) -> Evidence:
 
 def seed_evidence(pool: Pool, seeds: Positions) -> Evidence:
     """The first round: each row against the seeds."""
-    weights = np.zeros(pool.size, np.float32)
-    weights[seeds] = 1
-    return pool.evidence(weights) | (pool.contrast(seeds) if len(pool.negatives) else {})
+    return (
+        pool.evidence(pool.weights(seeds)) | pool.ordinariness | (pool.contrast(seeds) if len(pool.negatives) else {})
+    )
 
 
 def feedback_evidence(pool: Pool, seeds: Positions, scores: Floats) -> Evidence:
     """The second round: each row against the seeds and the first round's leaders, and its neighbours' scores."""
     rows = np.flatnonzero(pool.fresh[: pool.core.stop])
     leaders = rows[top(scores[rows], 3 * FEEDBACK)]
-    weights = np.zeros(pool.size, np.float32)
-    weights[leaders], weights[seeds] = np.exp(-np.arange(len(leaders)) / FEEDBACK), 1
+    weights = pool.weights(seeds)
+    weights[leaders] = np.exp(-np.arange(len(leaders)) / FEEDBACK)
     found = {f"{name}.feedback": values for name, values in pool.evidence(weights).items()}
     if "text" in pool.kinds:
         known = pool.standard(scores).clip(max=5)
@@ -93,10 +93,10 @@ def feedback_evidence(pool: Pool, seeds: Positions, scores: Floats) -> Evidence:
 def score_pool(pool: Pool, seeds: Positions, *, feedback: bool = True) -> dict[str, Floats]:
     """What each kind of evidence adds to each row's score, given the rows to treat as seeds."""
     evidence = seed_evidence(pool, seeds)
-    weighed = weigh(evidence, fitted()["first"], len(seeds))
+    weighed = weigh(evidence, fitted()["first"], pool.count(seeds))
     if feedback:
         evidence |= feedback_evidence(pool, seeds, np.sum(list(weighed.values()), axis=0))
-        weighed = weigh(evidence, fitted()["second"], len(seeds))
+        weighed = weigh(evidence, fitted()["second"], pool.count(seeds))
     return {kind: np.sum([v for name, v in weighed.items() if name.startswith(kind)], axis=0) for kind in pool.kinds}
 
 

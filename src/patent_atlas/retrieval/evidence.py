@@ -20,12 +20,13 @@ Evidence = dict[str, Floats]
 MAX_ANCHORS = 200
 MAX_NEIGHBOURS = 2000
 NEIGHBOURS = 12
+MARK_WEIGHT = 0.25
 
 
 class Incidence:
     """A sparse matrix of rows against whatever columns they use."""
 
-    def __init__(self, rows: Positions, columns: NDArray[Any], values: Floats, height: int) -> None:
+    def __init__(self, rows: Positions, columns: NDArray[Any], values: NDArray[Any], height: int) -> None:
         from scipy import sparse
 
         self.columns, local = np.unique(columns, return_inverse=True)
@@ -72,13 +73,28 @@ class Pool:
         """Candidates that are the first of their family in the pool."""
         self.fresh[np.unique(families, return_index=True)[1]] = True
         self.fresh[: self.first] = False
+        self.marked = np.isin(self.positions, seeds.marked)
+
+    def weights(self, seeds: Positions) -> Floats:
+        """A weight for each row: 1 for these seeds, less for those that are marks, and 0 for the rest."""
+        weights = np.zeros(self.size, np.float32)
+        weights[seeds] = np.where(self.marked[seeds], MARK_WEIGHT, 1)
+        return weights
+
+    def count(self, seeds: Positions) -> float:
+        """How many seeds these are worth."""
+        return max(1.0, float(self.weights(seeds).sum()))
 
     def vectors(self, facet: str) -> Floats:
         return np.vstack([part.vectors(facet) for part in self._parts])
 
     @cached_property
+    def plain(self) -> Floats:
+        return self.vectors("text")
+
+    @cached_property
     def centred(self) -> Floats:
-        return TextSpace(self.index).centred(self.vectors("text"))
+        return TextSpace(self.index).centred(self.plain)
 
     @cached_property
     def directions(self) -> Floats:
@@ -160,6 +176,7 @@ class Pool:
         anchors = anchors[:: -(-len(anchors) // MAX_ANCHORS)]
         anchor_share = share[anchors] / share[anchors].sum()
         if "text" in self.kinds:
+            found["text.plain"] = self.standard(_against_sum(self.plain, share))
             found["text.centre"] = self.standard(_against_sum(self.centred, share))
             found["text.cosine"] = self.standard(_against_sum(self.directions, share))
             cosines = _without_own(self.directions @ self.directions[anchors].T, anchors)
@@ -176,6 +193,17 @@ class Pool:
         if "citation" in self.kinds:
             found |= self._citation_evidence(share)
         return {name: values.astype(np.float32) for name, values in found.items()}
+
+    @cached_property
+    def ordinariness(self) -> Evidence:
+        """How much each row resembles all the candidates. Such a patent scores well against any seeds."""
+        share, found = np.zeros(self.size, np.float32), {}
+        share[self.core] = 1 / (self.core.stop - self.core.start)
+        if "text" in self.kinds:
+            found["text.ordinary"] = self.standard(_against_sum(self.directions, share))
+        if "terms" in self.kinds:
+            found["terms.ordinary"] = self.standard(np.sqrt(self.terms.shared(share)))
+        return found
 
     def contrast(self, seeds: Positions) -> Evidence:
         """What tells the seeds from the negative examples: a kernel ridge regression on each kind of text."""

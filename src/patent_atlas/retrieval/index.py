@@ -103,9 +103,9 @@ class SearchIndex:
         """The facets to use: those asked for, or else all that the corpus has."""
         present = [facet for facet in FACETS if (self.width(facet) if facet == "text" else self.links[facet])]
         names = [name.lower().removesuffix("s") for name in asked or ()]
-        for name in names:
+        for name, typed in zip(names, asked or (), strict=True):
             if name not in FACETS:
-                raise AtlasError(f"There is no facet named {name!r}. The facets are: {', '.join(FACETS)}.")
+                raise AtlasError(f"There is no facet named {typed!r}. The facets are: {', '.join(FACETS)}.")
             if name not in present:
                 raise AtlasError(f"This corpus has no {name} facet. It has: {', '.join(present) or 'none'}.")
         return [facet for facet in present if facet in names or not names]

@@ -29,7 +29,7 @@ def joined(parts: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:
 def unit(vectors: Floats) -> Floats:
     """Rows scaled to length 1; rows of zeros stay."""
     lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-    return vectors / np.where(lengths > 0, lengths, 1)
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
 
 
 def stored_joined(index: SearchIndex, positions: Positions, weights: Mapping[str, float]) -> Floats:
@@ -40,7 +40,7 @@ def stored_joined(index: SearchIndex, positions: Positions, weights: Mapping[str
 def row_factors(block: Block, weights: Mapping[str, float]) -> list[Floats]:
     """What each facet's codes are multiplied by to give the joined vectors."""
     total = sum((scales > 0) * np.float32(weight) for (_, scales), weight in zip(block, weights.values(), strict=True))
-    inverse = 1 / np.sqrt(np.maximum(total, np.float32(1e-12)))
+    inverse: Floats = np.maximum(total, 1e-12, dtype=np.float32) ** np.float32(-0.5)
     return [
         scales * inverse * np.float32(weight**0.5) for (_, scales), weight in zip(block, weights.values(), strict=True)
     ]

@@ -14,11 +14,11 @@ from patent_atlas.corpus.view import Filters, Positions
 from patent_atlas.errors import AtlasError
 from patent_atlas.progress import log
 from patent_atlas.retrieval.index import SearchIndex
+from patent_atlas.sources import limits
 from patent_atlas.sources.seeds import parse_seeds, read_seed_file, why_unmatched
 from patent_atlas.store.vectors import Floats
 from patent_atlas.terms.matrix import Sparse
 
-MAX_SEEDS = 50_000
 MAX_TEXT = 100_000
 _FILE_SUFFIXES = (".txt", ".csv", ".tsv", ".xlsx", ".xls", ".parquet")
 
@@ -26,28 +26,33 @@ SeedInput = str | int | Path | Iterable[str | int | Path] | pl.DataFrame | None
 
 
 def read_ids(index: SearchIndex, given: SeedInput) -> list[str]:
-    """The distinct ids in numbers, files or a frame's patent_id column, in stored spelling and first-seen order."""
+    """The distinct ids in numbers, files or a frame's patent_id column, in stored spelling."""
     if isinstance(given, pl.DataFrame):
         given = given["patent_id"]
     items: Iterable[Any] = [given] if isinstance(given, str | int | Path) else () if given is None else given
-    ids: dict[str, None] = {}
+    typed: list[str] = []
     for item in items:
         text = str(item)
         names_file = isinstance(item, Path) or text.lower().endswith(_FILE_SUFFIXES) or os.path.isfile(text)  # noqa: PTH113
-        if names_file and index.find(text) is None:
-            if not Path(text).expanduser().is_file():
-                raise AtlasError(f"The seed file {text} does not exist.")
-            ids.update(dict.fromkeys(read_seed_file(Path(text).expanduser())))
-        else:
-            ids.update(dict.fromkeys(stored_spellings(index, [text])))
-        if len(ids) > MAX_SEEDS:
-            raise AtlasError(f"There are more than {MAX_SEEDS:,} seeds. A sample of a few hundred serves as well.")
-    return list(ids)
+        typed += _read_file(Path(text).expanduser()) if names_file and index.find(text) is None else [text]
+        if len(typed) > limits.SEEDS:
+            raise AtlasError(f"There are more than {limits.SEEDS:,} seeds. A sample of a few hundred serves as well.")
+    return list(dict.fromkeys(stored_spellings(index, typed)))
+
+
+def _read_file(path: Path) -> list[str]:
+    if not path.is_file():
+        raise AtlasError(f"The seed file {path} does not exist.")
+    if not (ids := read_seed_file(path)):
+        raise AtlasError(f"The seed file {path} holds no patent numbers.")
+    return ids
 
 
 def stored_spellings(index: SearchIndex, typed: Iterable[str]) -> list[str]:
-    """Ids from text that never names a file."""
-    return [each for text in typed for each in (parse_seeds(text) if index.find(text) is None else [text])]
+    """Ids from text that never names a file. What is not an id as it stands is parsed, all in one go."""
+    exact = {text: index.find(text) is not None for text in typed}
+    others = [text for text, found in exact.items() if not found]
+    return [text for text, found in exact.items() if found] + (parse_seeds("\n".join(others)) if others else [])
 
 
 def choose_ids(index: SearchIndex, sample: int, **choice: str | None) -> list[str]:
@@ -80,6 +85,8 @@ class Examples:
     positions: Positions
     texts: tuple[str, ...] = ()
     unmatched: tuple[str, ...] = ()
+    marked: tuple[int, ...] = ()
+    """Those positions that a user picked from earlier results. They are a biased sample, so they count for less."""
 
     @classmethod
     def find(cls, index: SearchIndex, ids: Iterable[str], texts: Iterable[str] = ()) -> "Examples":

@@ -18,7 +18,7 @@ def digest(value: Any) -> str:
 def file_digest(path: Path) -> str:
     """The hash of a file's bytes."""
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def column_digest(column: pl.Series) -> str:

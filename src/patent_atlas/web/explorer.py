@@ -3,6 +3,7 @@
 from typing import Any, Literal
 from urllib.parse import quote
 
+import numpy as np
 import polars as pl
 from pydantic import Field
 
@@ -64,7 +65,9 @@ class Explorer:
         definition, index = self._definition(request), self._index
         options: dict[str, Any] = {"facets": definition.facets, "filters": definition.filters(), "top": request.top}
         hits = search(self.project, *examples_of(index, definition), method="auto", **options)
-        abstracts = index.corpus.rows("patents", [index.find(each) for each in hits["patent_id"]], ["abstract"])
+        abstracts = index.corpus.rows(
+            "patents", np.array([index.find(each) for each in hits["patent_id"]]), ["abstract"]
+        )
         urls = pl.Series([patent_url(each) for each in hits["patent_id"]], dtype=pl.String)
         return {"hits": hits.with_columns(pl.col("date").cast(pl.String), abstracts["abstract"], url=urls).to_dicts()}
 
