@@ -1,5 +1,6 @@
 """Commands that make, build and inspect a project."""
 
+import signal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -66,6 +67,7 @@ def status() -> "pl.DataFrame":
 @click.option("--port", type=click.IntRange(1, 65535), default=3000)
 def ui(port: int) -> None:
     """Run the Dagster UI and its daemon, on this machine only."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers stop with this process.
     open_atlas().ui(port)
 
 

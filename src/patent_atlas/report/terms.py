@@ -81,7 +81,7 @@ def term_sections(
             )
             found.summary.append(f"{lead} are {', '.join(f'“{term}”' for term in sure)}.")
         caption += " A change is significant if it is larger than chance would give among so many terms."
-        note = "The families of this report that use each term, with the smoothed trend and a forecast with its 80% interval."
+        note = "Families in this report that use each term, with their trend, a forecast and its 80% interval."
         forecasts = Exhibit(f"{title.split()[0]} forecasts", note, series, plot_series)
         found.sections.append(
             Section(title, [Exhibit(title, caption, rows.rename(_HEADINGS, strict=False)), forecasts])
