@@ -130,10 +130,12 @@ def floors(measure: str) -> tuple[float | None, float | None]:
     """
     if measure.startswith("citation"):
         return (0, 0) if "feedback" in measure else (0.2, 0.15)
-    if "ordinary" in measure:
-        return None, None
-    # The whitened cosine may count against: beside the plain and unnormalised ones it corrects for length.
-    near = {"text.plain": (0, 0.3), "terms.centre": (0, 0.2), "text.cosine": (None, 0)}
+    near = {
+        "text.plain": (0, 0.3),
+        "terms.centre": (0, 0.2),
+        "text.ordinary": (None, 0),
+        "terms.ordinary": (None, None),
+    }
     return near.get(measure, (None if "feedback" in measure else 0, 0))
 
 
@@ -170,7 +172,7 @@ def fit_group(group: str, cases: list[tuple[Trial, Evidence, Mask, float]], weig
             problems
         ) + 2 * penalty * trial_weights
 
-    bounds = [(floors(name)[part], None) for part in range(2) for name in names]
+    bounds = [(floors(name)[part], 0 if part and "ordinary" in name else None) for part in range(2) for name in names]
     found = minimize(loss, np.zeros(2 * len(names)), jac=True, method="L-BFGS-B", bounds=bounds).x.round(3)
     weights.update(zip(names, found.reshape(2, -1).T.tolist(), strict=True))
 

@@ -1,5 +1,5 @@
 """`python -m patent_atlas` is the `patent-atlas` command."""
 
-from patent_atlas.cli.main import main
+from patent_atlas.cli.main import run
 
-main(prog_name="patent-atlas")
+run()

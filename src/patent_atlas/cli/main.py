@@ -1,5 +1,6 @@
 """The `patent-atlas` command: its subcommands, and how errors and notes reach the user."""
 
+import gc
 import logging
 from pathlib import Path
 from typing import Any
@@ -38,3 +39,12 @@ def main(folder: Path) -> None:
 for module in (project, retrieval, terms, present, evaluate, export):
     for command in module.COMMANDS:
         main.add_command(command)
+
+
+def run() -> None:
+    """The program's entry point. Collecting garbage during imports and at exit would be a tenth of a query's time."""
+    gc.set_threshold(200_000)
+    try:
+        main(prog_name="patent-atlas")
+    finally:
+        gc.freeze()

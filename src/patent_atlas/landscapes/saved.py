@@ -40,8 +40,8 @@ class Landscape:
         return self.output.table(TABLES[part])
 
     def members(self) -> pl.DataFrame:
-        """The seed patents that belong, then the results; a family once."""
-        seeds = self.table("seeds").drop_nulls("position").filter(pl.col("state").is_in(["used", "outlier"]))
+        """The seed patents, then the results; a family once."""
+        seeds = self.table("seeds").drop_nulls("position")
         parts = [
             seeds.drop("state").with_columns(role=pl.lit("seed")),
             self.table("results").with_columns(role=pl.lit("result")),

@@ -79,7 +79,8 @@ def feedback_evidence(pool: Pool, seeds: Positions, scores: Floats) -> Evidence:
     rows = np.flatnonzero(pool.fresh[: pool.core.stop])
     leaders = rows[top(scores[rows], 3 * FEEDBACK)]
     weights = pool.weights(seeds)
-    weights[leaders] = np.exp(-np.arange(len(leaders)) / FEEDBACK)
+    # The best matches may have been marked already, and those left are then less likely to belong.
+    weights[leaders] = np.exp(-(np.arange(len(leaders)) + pool.marked.sum() / 2) / FEEDBACK)
     found = {f"{name}.feedback": values for name, values in pool.evidence(weights).items()}
     if "text" in pool.kinds:
         known = pool.standard(scores).clip(max=5)

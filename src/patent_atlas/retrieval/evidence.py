@@ -74,11 +74,15 @@ class Pool:
         self.fresh[np.unique(families, return_index=True)[1]] = True
         self.fresh[: self.first] = False
         self.marked = np.isin(self.positions, seeds.marked)
+        self.selectivity = max(0.0, 1 - (self.core.stop - self.core.start) / self.index.size) ** 2
+        """Near 0 if the candidates are most of the corpus, when what sets them apart from it is only noise."""
 
     def weights(self, seeds: Positions) -> Floats:
         """A weight for each row: 1 for these seeds, less for those that are marks, and 0 for the rest."""
         weights = np.zeros(self.size, np.float32)
-        weights[seeds] = np.where(self.marked[seeds], MARK_WEIGHT, 1)
+        marks = self.marked[seeds]
+        # Together, marks weigh no more than half the other seeds, or than three seeds if that is more.
+        weights[seeds] = np.where(marks, min(MARK_WEIGHT, max(3, (~marks).sum() / 2) / max(marks.sum(), 1)), 1)
         return weights
 
     def count(self, seeds: Positions) -> float:
@@ -178,7 +182,8 @@ class Pool:
         if "text" in self.kinds:
             found["text.plain"] = self.standard(_against_sum(self.plain, share))
             found["text.centre"] = self.standard(_against_sum(self.centred, share))
-            found["text.cosine"] = self.standard(_against_sum(self.directions, share))
+            cosine = self.standard(_against_sum(self.directions, share))
+            found["text.distinct"] = self.selectivity * (found["text.centre"] - cosine)
             cosines = _without_own(self.directions @ self.directions[anchors].T, anchors)
             found["text.nearest"] = self.standard(np.log(np.exp(12 * cosines) @ anchor_share))
         if "terms" in self.kinds:
@@ -200,7 +205,7 @@ class Pool:
         share, found = np.zeros(self.size, np.float32), {}
         share[self.core] = 1 / (self.core.stop - self.core.start)
         if "text" in self.kinds:
-            found["text.ordinary"] = self.standard(_against_sum(self.directions, share))
+            found["text.ordinary"] = self.selectivity * self.standard(_against_sum(self.directions, share))
         if "terms" in self.kinds:
             found["terms.ordinary"] = self.standard(np.sqrt(self.terms.shared(share)))
         return found

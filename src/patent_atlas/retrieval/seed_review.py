@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from patent_atlas.progress import log
+from patent_atlas.retrieval.scan import unit
 from patent_atlas.retrieval.seeds import Examples
 from patent_atlas.retrieval.text_space import TextSpace
+from patent_atlas.store.vectors import Floats
 
 FEWEST_TO_JUDGE = 4
 _NOTES = {
@@ -21,18 +23,25 @@ def seed_states(seeds: Examples) -> list[str]:
     states = np.full(len(seeds), "duplicate", object)
     distinct = np.unique(seeds.first_of_family)
     states[distinct] = "used"
-    vectors = TextSpace(seeds.index).whitened(seeds.vectors("text")[distinct])
-    written = np.any(vectors, axis=1)
-    distinct, vectors = distinct[written], vectors[written]
+    plain = seeds.vectors("text")[distinct]
+    distinct, plain = distinct[plain.any(axis=1)], plain[plain.any(axis=1)]
     if len(distinct) >= FEWEST_TO_JUDGE:
-        others = vectors.sum(axis=0) - vectors
-        to_rest = (vectors * others).sum(axis=1) / np.maximum(np.linalg.norm(others, axis=1), 1e-9)
+        vectors = TextSpace(seeds.index).whitened(plain)
         # The cosine of unrelated whitened vectors has a standard deviation of about 1 / sqrt(length).
         chance = vectors.shape[1] ** -0.5
-        for suspect in np.flatnonzero((to_rest < 1.5 * chance) & (to_rest < np.median(to_rest) / 3)):
+        # In a corpus on the seeds' own topic, whitening removes what they share; the plain vectors keep it.
+        raw = _to_the_rest(plain)
+        usual = np.median(raw) - 3 * np.median(np.abs(raw - np.median(raw)))
+        for suspect in np.flatnonzero(
+            (_to_the_rest(vectors) < 1.5 * chance) & (raw < min(usual, 0.8 * np.median(raw)))
+        ):
             if np.delete(vectors @ vectors[suspect], suspect).max() < 5 * chance:
                 states[distinct[suspect]] = "stray"
     return list(states)
+
+
+def _to_the_rest(vectors: Floats) -> Floats:
+    return np.einsum("ij,ij->i", vectors, unit(vectors.sum(axis=0) - vectors))
 
 
 def note_seed_states(seeds: Examples, states: Sequence[str]) -> None:
