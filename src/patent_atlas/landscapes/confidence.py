@@ -16,6 +16,7 @@ from patent_atlas.store.vectors import Floats
 
 FOLDS = 4
 THRESHOLDS = 40
+CEILING = 0.99
 
 
 def held_out_ranks(pool: Pool) -> Positions:
@@ -47,4 +48,4 @@ def confidence(
     drawn = chances[:, held_out.clip(max=len(scores) - 1)] / sizes[:, None]
     likelihood += np.log((1 - model["noise"]) * drawn + model["noise"] / len(scores)).sum(axis=1)
     weights = np.exp(likelihood - likelihood.max())
-    return np.asarray(weights / weights.sum() @ chances)
+    return np.asarray(CEILING * weights / weights.sum() @ chances)

@@ -9,11 +9,10 @@ from patent_atlas.landscapes.confidence import confidence, held_out_ranks
 from patent_atlas.landscapes.expansion import Expansion
 from patent_atlas.retrieval.auto import CORE, fitted, gather_pool, kinds_of_evidence, rank_pool
 from patent_atlas.retrieval.evidence import Pool
-from patent_atlas.retrieval.scan import unit
 from patent_atlas.retrieval.search import first_of_families
 from patent_atlas.retrieval.seed_review import seed_states
 from patent_atlas.retrieval.seeds import Examples
-from patent_atlas.retrieval.text_space import k_means
+from patent_atlas.retrieval.text_space import k_means, main_axes
 from patent_atlas.settings.landscapes import LandscapeSettings
 
 MAX_CLUSTERS = 8
@@ -65,4 +64,4 @@ def _clusters(pool: Pool, results: Positions, facet: str) -> Positions:
     by_position = np.argsort(pool.positions)
     rows = np.concatenate([pool.seeds, by_position[np.searchsorted(pool.positions[by_position], results)]])
     vectors = (pool.directions if facet == "text" else pool.vectors(facet))[rows]
-    return 1 + k_means(unit(vectors - vectors.mean(axis=0)), int(np.clip(np.sqrt(len(rows) / 12), 1, MAX_CLUSTERS)))
+    return 1 + k_means(main_axes(vectors), int(np.clip(np.sqrt(len(rows) / 12), 1, MAX_CLUSTERS)))

@@ -28,7 +28,7 @@ def cluster_names(found: Expansion, seeds: Examples, count: int) -> list[str]:
     share = (inside - 0.5) / sizes[cluster]
     elsewhere = (everywhere - inside) / np.maximum(len(clusters) - sizes[cluster], 1)
     usual = 0.7 * elsewhere + 0.3 * matrix.document_frequency[term] / seeds.index.size + 0.002
-    form = np.where(matrix.words[term] > 1, 2.0, 1.0) * np.where(matrix.noun_phrase[term], 1, 0.01)
+    form = np.where(matrix.words[term] > 1, 4.0, 1.0) * np.where(matrix.noun_phrase[term], 1, 0.01)
     scored = pairs.with_columns(score=pl.Series(share * np.log(share / usual) * form))
     leading = scored.sort("score", "term", descending=[True, False]).group_by("cluster").agg(pl.col("term").head(20))
     labels = seeds.index.term_labels(set(leading["term"].explode().drop_nulls()))

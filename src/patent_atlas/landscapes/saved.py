@@ -11,6 +11,7 @@ from patent_atlas.landscapes.definition import Definition, read_definition
 from patent_atlas.landscapes.expansion import Expansion
 from patent_atlas.landscapes.naming import cluster_names
 from patent_atlas.project import Project
+from patent_atlas.retrieval.auto import fitted
 from patent_atlas.retrieval.index import SearchIndex
 from patent_atlas.retrieval.search import hit_rows
 from patent_atlas.retrieval.seed_review import note_seed_states
@@ -72,7 +73,7 @@ def open_landscape(
     definition, index = definition or read_definition(project, name), index or SearchIndex.open(project)
     store, settings = project.store, project.settings
     asked = digest([definition.model_dump(), settings.landscape.model_dump(), settings.retrieval.model_dump()])
-    fingerprint = digest([VERSION, asked, index.output.fingerprint])
+    fingerprint = digest([VERSION, fitted(), asked, index.output.fingerprint])
     with store.editing(ASSET):
         if store.confirmed(ASSET, name, fingerprint):
             return Landscape(name, definition, index, store.snapshot(ASSET, name), False)

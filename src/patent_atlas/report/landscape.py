@@ -94,8 +94,7 @@ def _summary(landscape: Landscape, members: pl.DataFrame, years: pl.DataFrame, f
     if sizes.height > 1:
         largest = sizes.sort("len", "cluster", descending=[True, False]).row(0, named=True)
         lines.append(
-            f"They form {sizes.height} clusters. "
-            f"The largest, with {largest['len']:,} families, concerns {largest['name']}."
+            f"They form {sizes.height} clusters. The largest, with {largest['len']:,} families, is “{largest['name']}”."
         )
     whole = years.filter("complete").tail(6)
     if whole.height == 6 and whole["families"].sum() >= 10:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from patent_atlas.retrieval.text_space import main_axes
 from patent_atlas.store.vectors import Floats
 
 LANDMARKS = 1200
@@ -19,6 +20,7 @@ def project(vectors: Floats, first: int) -> Floats:
     random = np.random.default_rng(0)
     if len(vectors) < 4:
         return np.array([[0.2, 0.5], [0.8, 0.5], [0.5, 0.8]], np.float32)[: len(vectors)]
+    vectors = main_axes(vectors)
     priority = random.random(len(vectors)) - (np.arange(len(vectors)) < min(first, LANDMARKS // 3))
     chosen = np.sort(np.argsort(priority)[:LANDMARKS])
     # The noise parts identical vectors, for which t-SNE's distances and starting layout are undefined.

@@ -80,11 +80,17 @@ def term_sections(
                 f"Across the corpus, this field's {title.lower()}" if whole_corpus else f"The clearest {title.lower()}"
             )
             found.summary.append(f"{lead} are {', '.join(f'“{term}”' for term in sure)}.")
+        settings = selection.index.settings
+        caption += (
+            f" Recent is the last {settings.recent_years} years, and earlier the {settings.base_years} before, at most."
+        )
         caption += " A change is significant if it is larger than chance would give among so many terms."
         note = "Families in this report that use each term, with their trend, a forecast and its 80% interval."
         forecasts = Exhibit(f"{title.split()[0]} forecasts", note, series, plot_series)
         found.sections.append(
-            Section(title, [Exhibit(title, caption, rows.rename(_HEADINGS, strict=False)), forecasts])
+            Section(
+                title, [Exhibit(title, caption, rows.rename(_HEADINGS).drop("rank", "score", "assignees")), forecasts]
+            )
         )
 
     popular = ranked_terms(selection, "popular", start=start, end=end, top=top, min_words=2)

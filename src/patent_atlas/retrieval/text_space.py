@@ -53,6 +53,12 @@ def term_weights(index: SearchIndex, counts: Sparse) -> tuple[Positions, Floats]
     return rows, (weights / lengths[rows]).astype(np.float32)
 
 
+def main_axes(vectors: Floats, count: int = 16) -> Floats:
+    """Unit vectors in the main ways that these rows differ from each other. The rest only blurs their groups."""
+    centred = vectors - vectors.mean(axis=0)
+    return unit(centred @ np.linalg.eigh(centred.T @ centred)[1][:, -count:])
+
+
 def k_means(vectors: Floats, count: int) -> Positions:
     """A group, numbered from 0 by falling size, for each unit vector. The same input gives the same groups."""
     random = np.random.default_rng(0)
