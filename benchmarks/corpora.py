@@ -15,7 +15,7 @@ from patent_atlas.sources.sample import Sample
 
 
 def _built(atlas: Atlas) -> Atlas:
-    if not atlas.store.partitions("search_index") or "stale" in atlas.status()["state"]:
+    if "built" not in atlas.status().filter(asset="search_index")["state"]:
         atlas.build(only="search_index")
     return atlas
 

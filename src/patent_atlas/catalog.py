@@ -9,9 +9,6 @@ from patent_atlas.store.stage import Stage
 from patent_atlas.store.tables import TABLES
 from patent_atlas.terms.stages import STAGES as TERM_STAGES
 
-LANDSCAPE_ASSETS = ("landscape_seeds", "landscapes", "reports")
-"""These have a part for each landscape, and users write them outside builds too."""
-
 STAGES: dict[str, Stage] = {
     stage.name: stage for stage in (SOURCE_RELEASE, FAMILIES, *EMBEDDING_STAGES, *TERM_STAGES, *RETRIEVAL_STAGES)
 }

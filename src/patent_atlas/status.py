@@ -7,13 +7,17 @@ import polars as pl
 
 from patent_atlas.catalog import EDGES, STAGES, is_yearly
 from patent_atlas.errors import AtlasError, DamagedError
+from patent_atlas.landscapes.definition import read_definition, saved_names
+from patent_atlas.landscapes.saved import landscape_fingerprint
 from patent_atlas.progress import log
 from patent_atlas.project import Project
+from patent_atlas.report.queries import report_is_current
 from patent_atlas.sources.ingest import REJECTED, ingest_recipe
 from patent_atlas.store.builder import Recipe, corpus_years, needs
 from patent_atlas.store.output import ALL_YEARS, Output
 from patent_atlas.store.tables import TABLES
 
+Row = tuple[str, str, str, int | None, str | None]
 _SCHEMA = {"asset": pl.String, "partition": pl.String, "state": pl.String, "rows": pl.Int64, "built": pl.String}
 
 
@@ -41,7 +45,7 @@ def status(project: Project) -> pl.DataFrame:
     return pl.DataFrame(list(_states(project)), schema=_SCHEMA, orient="row")
 
 
-def _states(project: Project) -> Iterator[tuple[str, str, str, int | None, str | None]]:
+def _states(project: Project) -> Iterator[Row]:
     fresh: dict[tuple[str, str], Output] = {}
     years = corpus_years(project)
     for asset in EDGES:
@@ -68,6 +72,31 @@ def _states(project: Project) -> Iterator[tuple[str, str, str, int | None, str |
                 output.rows,
                 output.manifest["built"],
             )
+    for name in saved_names(project):
+        yield from _landscape_states(project, name, fresh)
+
+
+def _landscape_states(project: Project, name: str, fresh: dict[tuple[str, str], Output]) -> Iterator[Row]:
+    try:
+        definition = read_definition(project, name)
+    except AtlasError as error:
+        log.warning(str(error))
+        yield "landscape_seeds", name, "damaged", None, None
+        return
+    yield "landscape_seeds", name, "built", len(definition.seeds), None
+    index, stored = fresh.get(("search_index", ALL_YEARS)), project.store.intact("landscapes", name)
+    results = (
+        project.store.confirmed("landscapes", name, landscape_fingerprint(project, definition, index))
+        if index
+        else None
+    )
+    if stored:
+        yield "landscapes", name, "built" if results else "stale", stored.rows, stored.manifest["built"]
+    else:
+        yield "landscapes", name, "missing", None, None
+    current = results and ("term_trends", ALL_YEARS) in fresh and report_is_current(project, results)
+    written = (project.root / "reports" / name / "index.html").exists()
+    yield "reports", name, "built" if current else "stale" if written else "missing", None, None
 
 
 def _recipe(

@@ -6,10 +6,11 @@ import dagster as dg
 import polars as pl
 import pytest
 
-from helpers import command, project_of, write_patentsview
+from helpers import build_directly, command, project_of, write_patentsview
 from patent_atlas import AtlasError
 from patent_atlas.catalog import EDGES, STAGES, is_yearly
 from patent_atlas.pipelines.factory import make_definitions
+from patent_atlas.store import builder
 from patent_atlas.store.builder import Recipe
 
 YEAR = date.today().year
@@ -45,6 +46,7 @@ def test_a_build_backfills_reuses_and_redoes_only_what_changed(tmp_path):
     assert set(found["patent_id"]) == {"9000009", "9000015", "9000021"} and "from_citation" not in found
 
     atlas.landscape("wind", ["9000003"])
+    assert atlas.status().filter(partition="wind")["state"].to_list() == ["built", "built", "missing"]
     assert {("text_vectors", str(YEAR)), ("landscapes", "wind"), ("reports", "wind")} <= rebuilt(atlas.build())
     assert (atlas.root / "reports" / "wind" / "index.html").exists()
     assert rebuilt(atlas.build()) == set() and set(atlas.status()["state"]) == {"built"}
@@ -107,9 +109,6 @@ def test_dagsters_lineage_is_the_catalogs(ingested):
 
 
 def test_each_stage_reads_exactly_what_it_declares(tmp_path, monkeypatch):
-    from helpers import build_directly
-    from patent_atlas.store import builder
-
     used = {name: set() for name in STAGES}
 
     def watched(project, recipe, retrain, build=builder._build):

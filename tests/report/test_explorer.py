@@ -21,7 +21,7 @@ def address(copy):
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", server.stderr.readline())[0]
         finally:
-            server.terminate()
+            server.kill()
 
 
 def test_a_review_by_keyboard_is_saved_and_reported(copy, address, page):

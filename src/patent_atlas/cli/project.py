@@ -67,7 +67,8 @@ def status() -> "pl.DataFrame":
 @click.option("--port", type=click.IntRange(1, 65535), default=3000)
 def ui(port: int) -> None:
     """Run the Dagster UI and its daemon, on this machine only."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers stop with this process.
+    for stop in (signal.SIGINT, signal.SIGTERM):  # So that the servers stop with this process, in the background too.
+        signal.signal(stop, signal.default_int_handler)
     open_atlas().ui(port)
 
 

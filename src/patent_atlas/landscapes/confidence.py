@@ -17,6 +17,7 @@ from patent_atlas.store.vectors import Floats
 FOLDS = 4
 THRESHOLDS = 40
 CEILING = 0.99
+FITTED_CORPUS = 30_000
 
 
 def held_out_ranks(pool: Pool) -> Positions:
@@ -44,7 +45,9 @@ def confidence(
     thresholds = np.linspace(scores[-1] - 1, scores[0] + 1, THRESHOLDS, dtype=np.float64)
     chances = 1 / (1 + np.exp((model["slope"] * (thresholds[:, None] - scores)).clip(max=200)))
     sizes = chances.sum(axis=1)
-    likelihood = -0.5 * ((np.log(sizes / corpus_size**0.5) - model["log_size"]) / model["log_size_sd"]) ** 2
+    # A small corpus is usually a chosen one, so its fields are no smaller than those the model was fitted on.
+    usual = min(np.exp(model["log_size"]) * max(corpus_size, FITTED_CORPUS) ** 0.5, corpus_size / 4)
+    likelihood = -0.5 * (np.log(sizes / usual) / model["log_size_sd"]) ** 2
     drawn = chances[:, held_out.clip(max=len(scores) - 1)] / sizes[:, None]
     likelihood += np.log((1 - model["noise"]) * drawn + model["noise"] / len(scores)).sum(axis=1)
     weights = np.exp(likelihood - likelihood.max())

@@ -66,14 +66,25 @@ def examples_of(index: SearchIndex, definition: Definition) -> tuple[Examples, E
     return seeds, Examples.find(index, irrelevant)
 
 
+def _asked(project: Project, definition: Definition) -> str:
+    settings = project.settings
+    return digest(
+        [VERSION, fitted(), *(each.model_dump() for each in (definition, settings.landscape, settings.retrieval))]
+    )
+
+
+def landscape_fingerprint(project: Project, definition: Definition, index: Output) -> str:
+    """Everything that decides a landscape's results."""
+    return digest([_asked(project, definition), index.fingerprint])
+
+
 def open_landscape(
     project: Project, name: str, definition: Definition | None = None, index: SearchIndex | None = None
 ) -> Landscape:
     """The landscape as it stands today, from its saved definition or the one given."""
     definition, index = definition or read_definition(project, name), index or SearchIndex.open(project)
-    store, settings = project.store, project.settings
-    asked = digest([definition.model_dump(), settings.landscape.model_dump(), settings.retrieval.model_dump()])
-    fingerprint = digest([VERSION, fitted(), asked, index.output.fingerprint])
+    store, asked = project.store, _asked(project, definition)
+    fingerprint = landscape_fingerprint(project, definition, index.output)
     with store.editing(ASSET):
         if store.confirmed(ASSET, name, fingerprint):
             return Landscape(name, definition, index, store.snapshot(ASSET, name), False)

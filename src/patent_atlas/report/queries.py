@@ -10,6 +10,7 @@ from patent_atlas.landscapes.saved import Landscape, open_landscape
 from patent_atlas.project import Project
 from patent_atlas.report.record import read_record
 from patent_atlas.store.hashing import digest
+from patent_atlas.store.output import Output
 
 VERSION = 1
 
@@ -45,16 +46,30 @@ def report(
     return write_report(trends_report(project, name, filters), folder, "")
 
 
-def refresh_report(project: Project, landscape: Landscape) -> bool:
-    """Write a landscape's report unless the one on disk is whole and current. Says whether it wrote."""
-    folder = project.root / "reports" / landscape.name
+def _fingerprint(project: Project, results: Output) -> str:
     trends = project.store.snapshot("term_trends").fingerprint
-    fingerprint = digest([VERSION, landscape.output.content(), trends, project.settings.terms.model_dump()])
+    return digest([VERSION, results.content(), trends, project.settings.terms.model_dump()])
+
+
+def report_is_current(project: Project, results: Output) -> bool:
+    """Whether the report on disk is whole, and was made from these results of a landscape."""
+    folder = project.root / "reports" / results.partition
     record = read_record(folder)
-    if record.get("fingerprint") == fingerprint and all((folder / name).exists() for name in record["files"]):
+    return record.get("fingerprint") == _fingerprint(project, results) and all(
+        (folder / name).exists() for name in record["files"]
+    )
+
+
+def refresh_report(project: Project, landscape: Landscape) -> bool:
+    """Write a landscape's report unless it is current. Says whether it wrote."""
+    if report_is_current(project, landscape.output):
         return False
     from patent_atlas.report.landscape import landscape_report
     from patent_atlas.report.page import write_report
 
-    write_report(landscape_report(project, landscape), folder, fingerprint)
+    write_report(
+        landscape_report(project, landscape),
+        project.root / "reports" / landscape.name,
+        _fingerprint(project, landscape.output),
+    )
     return True

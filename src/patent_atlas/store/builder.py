@@ -1,5 +1,6 @@
 """The caching rule: a stage runs only where its fingerprint differs from the one its output was built for."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
@@ -136,7 +137,11 @@ def _build(project: "Project", recipe: Recipe, retrain: bool) -> Step:
     previous = store.intact(stage.name, recipe.partition)
     checkpoint = draft.path.with_name(f"checkpoint-{fingerprint}")
     task = Task(project, stage, recipe.partition, recipe.inputs, draft, previous, checkpoint, retrain)
-    stage.build(task)
+    try:
+        stage.build(task)
+    except BaseException:
+        shutil.rmtree(draft.path, ignore_errors=True)  # It may be what filled the disk.
+        raise
     if task.kept and previous:
         store.confirm(previous, fingerprint)
         step = Step(stage.name, recipe.partition, "reused", previous.rows, 0.0)

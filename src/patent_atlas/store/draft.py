@@ -1,6 +1,7 @@
 """Writing one output. Nothing in a draft is visible to readers until the store publishes it."""
 
 import json
+import os
 import shutil
 from datetime import UTC, datetime
 from pathlib import Path
@@ -46,11 +47,12 @@ class Draft:
         """A zeroed, memory-mapped .npy array to fill in place."""
         path = self.path / f"{name}.npy"
         shape = tuple(map(int, shape))
-        # Writing to a mapped file on a full disk kills the process, so the room is checked first.
-        needed = int(np.prod(shape)) * np.dtype(dtype).itemsize
-        if shutil.disk_usage(self.path).free < needed:
-            raise OSError(28, f"No space left on device for {needed:,} bytes", str(path))
-        return np.asarray(np.lib.format.open_memmap(path, mode="w+", dtype=dtype, shape=shape))
+        array = np.lib.format.open_memmap(path, mode="w+", dtype=dtype, shape=shape)
+        # Writing to a mapped file on a full disk kills the process, so the room is claimed now where that is possible.
+        if hasattr(os, "posix_fallocate"):
+            with path.open("r+b") as file:
+                os.posix_fallocate(file.fileno(), 0, path.stat().st_size)
+        return np.asarray(array)
 
     def seal(self, record: dict[str, Any]) -> None:
         """Flush the files, then write the manifest that lists them."""
