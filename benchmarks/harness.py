@@ -52,6 +52,6 @@ def measure(call: Callable[[], T], repeats: int = 1) -> Measured[T]:
     return Measured(value, min(times), round(peak / 2**30, 2))
 
 
-def project(folder: Path, source: str, path: Any = None, **settings: dict[str, Any]) -> Atlas:
+def project(folder: Path, source: str, path: Any = None, /, **settings: dict[str, Any]) -> Atlas:
     """Open the project in `folder`, making it on first use."""
     return Atlas.open(folder) if (folder / "atlas.toml").exists() else Atlas.init(folder, source, path, settings)
