@@ -1,6 +1,7 @@
 """Builds that are killed, starved of disk or given damaged files end equal to an undisturbed one."""
 
 import errno
+import glob
 import os
 import random
 import shutil
@@ -36,6 +37,11 @@ def contents(project):
     }
 
 
+def published_outputs(folder):
+    """Unlike pathlib's, this glob allows folders to vanish while it reads."""
+    return len(glob.glob("data/*/*/current.json", root_dir=folder))  # noqa: PTH207
+
+
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     atlas = Atlas.init(tmp_path_factory.mktemp("undisturbed"), "synthetic", settings=SETTINGS)
@@ -54,7 +60,7 @@ def test_killed_builds_resume_and_end_the_same(undisturbed, tmp_path):
     chance, kills = random.Random(0), 0
     for published in (3, 19, 30, 36):
         with subprocess.Popen([sys.executable, "-c", script, tmp_path], cwd=Path(__file__).parents[1]) as build:
-            while build.poll() is None and len(list(tmp_path.glob("data/*/*/current.json"))) < published:
+            while build.poll() is None and published_outputs(tmp_path) < published:
                 time.sleep(0.005)
             time.sleep(chance.random() / 20)
             build.kill()
