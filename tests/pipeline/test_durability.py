@@ -55,7 +55,7 @@ def twin(undisturbed, tmp_path):
 
 
 def test_killed_builds_resume_and_end_the_same(undisturbed, tmp_path):
-    atlas = Atlas.init(tmp_path, "synthetic", settings=SETTINGS)
+    Atlas.init(tmp_path, "synthetic", settings=SETTINGS)
     script = "import sys, helpers as h; h.build_directly(h.Atlas.open(sys.argv[1]), *h.STAGES)"
     chance, kills = random.Random(0), 0
     for published in (3, 19, 30, 36):
