@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from patent_atlas.corpus.view import Positions
 from patent_atlas.store.output import Output
+from patent_atlas.terms.arrays import owners, ranges
 
 KINDS = ("citation", "inventor", "assignee", "cpc")
 
@@ -27,9 +28,7 @@ class Lists:
     def gather(self, rows: NDArray[np.integer]) -> tuple[Positions, Positions]:
         """The lists of `rows`, end to end: for each value, the index into `rows` of its owner, and the value."""
         lengths = self.lengths(rows)
-        owners = np.repeat(np.arange(len(rows)), lengths)
-        places = np.arange(len(owners)) + (self.starts[rows] - (np.cumsum(lengths) - lengths))[owners]
-        return owners, self.values[places].astype(np.int64)
+        return owners(lengths), self.values[ranges(self.starts[rows], lengths)].astype(np.int64)
 
 
 class Links:

@@ -8,6 +8,7 @@ from patent_atlas.corpus.view import Positions
 from patent_atlas.retrieval.index import SearchIndex
 from patent_atlas.retrieval.scan import unit
 from patent_atlas.store.vectors import Floats
+from patent_atlas.terms.arrays import owners
 from patent_atlas.terms.matrix import Sparse
 
 SHRINKAGE = 2.0
@@ -47,7 +48,7 @@ def rarity(index: SearchIndex, terms: Any) -> Floats:
 
 def term_weights(index: SearchIndex, counts: Sparse) -> tuple[Positions, Floats]:
     """The row of each entry of `counts`, and its tf-idf weight; each row has unit length."""
-    rows = np.repeat(np.arange(len(counts.indptr) - 1), np.diff(counts.indptr))
+    rows = owners(np.diff(counts.indptr))
     weights = (1 + np.log(counts.counts, dtype=np.float32)) * rarity(index, counts.terms)
     lengths = np.sqrt(np.bincount(rows, weights**2)).clip(1e-9)
     return rows, (weights / lengths[rows]).astype(np.float32)
