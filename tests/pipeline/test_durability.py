@@ -55,7 +55,7 @@ def twin(undisturbed, tmp_path):
 
 
 def test_killed_builds_resume_and_end_the_same(undisturbed, tmp_path):
-    Atlas.init(tmp_path, "synthetic", settings=SETTINGS)
+    atlas = Atlas.init(tmp_path, "synthetic", settings=SETTINGS)
     script = "import sys, helpers as h; h.build_directly(h.Atlas.open(sys.argv[1]), *h.STAGES)"
     chance, kills = random.Random(0), 0
     for published in (3, 19, 30, 36):
@@ -66,11 +66,8 @@ def test_killed_builds_resume_and_end_the_same(undisturbed, tmp_path):
             build.kill()
         kills += build.returncode == -signal.SIGKILL
         assert "damaged" not in Atlas.open(tmp_path).status()["state"]
-    # Both builds end in new processes: graph models from the process that compiled the kernels can differ.
-    reference = Atlas.init(tmp_path / "reference", "synthetic", settings=SETTINGS)
-    for folder in (tmp_path, reference.root):
-        subprocess.run([sys.executable, "-c", script, folder], cwd=Path(__file__).parents[1], check=True)
-    assert kills >= 3 and contents(Atlas.open(tmp_path)) == contents(reference)
+    build_directly(atlas, *STAGES)
+    assert kills >= 3 and contents(atlas) == contents(undisturbed)
 
 
 def test_a_full_disk_is_named_and_the_last_results_stay(undisturbed, twin, monkeypatch):

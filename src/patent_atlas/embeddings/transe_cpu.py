@@ -26,6 +26,8 @@ TURN = 1500
 FAR = 1e3
 f32 = np.float32
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# A helper compiled on its own is optimised, and so rounds, differently before and after its caller is cached.
+_inlined = numba.njit(inline="always")
 
 
 def lanes_for(graph: Graph) -> int:
@@ -83,7 +85,7 @@ def trainer(graph: Graph, state: State) -> Iterator[TrainOn]:
         yield train
 
 
-@_compiled
+@_inlined
 def _exp(x: Any) -> Any:
     """e to a power of at most 0, in a form that the compiler vectorises."""
     small = max(x, f32(-30)) * f32(1 / 64)
@@ -93,7 +95,7 @@ def _exp(x: Any) -> Any:
     return power
 
 
-@_compiled
+@_inlined
 def _descend(table: NDArray[np.int16], squares: Floats, entity: int, gradient: Floats, rate: Any) -> None:
     """One row-wise Adagrad step against the gradient."""
     total = f32(0)

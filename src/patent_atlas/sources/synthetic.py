@@ -65,9 +65,6 @@ class Synthetic(PatentsView):
     def news(self) -> None:
         """Nothing is ever published."""
 
-    def weeks(self) -> list[Path]:
-        return []
-
 
 def write_corpus(folder: Path, size: int, span: int, seed: int, *, wide: bool = False) -> None:
     """Write `size` patents, granted over `span` years, as zipped TSV files.
