@@ -1,7 +1,6 @@
 """Making a project folder."""
 
 import os
-import tempfile
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
@@ -59,12 +58,17 @@ def _keep_frame(root: Path, frame: Any, values: dict[str, dict[str, Any]]) -> No
         raise AtlasError(f"The frame would replace {root / FRAME_FILE}. Move that file, or choose another folder.")
     rows = _as_polars(frame)
     values["source"]["path"] = FRAME_FILE
-    with tempfile.TemporaryDirectory() as trial:
-        rows.write_parquet(Path(trial) / FRAME_FILE)
-        _set_first_year(Path(trial), values)
-    validate_settings(values)
-    with replacing(root / FRAME_FILE) as temporary:
-        rows.write_parquet(temporary)
+    made = [folder for folder in (root, *root.parents) if not folder.exists()]
+    try:
+        with replacing(root / FRAME_FILE) as temporary:
+            rows.write_parquet(temporary)
+        _set_first_year(root, values)
+        validate_settings(values)
+    except BaseException:
+        (root / FRAME_FILE).unlink(missing_ok=True)
+        for folder in made:
+            folder.rmdir()
+        raise
 
 
 def _as_polars(frame: Any) -> pl.DataFrame:

@@ -49,6 +49,7 @@ def similar(**options: Any) -> "pl.DataFrame":
 @click.option("--min-points", type=int, help="snn: links that make a seed core.")
 @click.option("--show", type=click.Choice(["results", "seeds", "clusters", "changes"], False), default="results")
 @filter_options
+@click.option("--unfiltered", is_flag=True, help="Drop the saved filters.")
 @prints_rows(table=("patent_id", "cluster", "confidence", "title", "date", "cluster_name"))
 def landscape(**options: Any) -> "pl.DataFrame":
     """Save a seed set and expand it. With no seeds, show the saved landscape. Builds keep it current."""

@@ -30,6 +30,7 @@ def landscape(
     end: DateLike | None = None,
     cpc: Words = None,
     assignee: Words = None,
+    unfiltered: bool = False,
     seed_term: str | None = None,
     seed_cpc: str | None = None,
     seed_assignee: str | None = None,
@@ -39,8 +40,8 @@ def landscape(
 ) -> pl.DataFrame:
     """Save a seed set and expand it. What is given replaces what was saved under `name`; the rest stays.
 
-    `show` is `results`, `seeds`, `clusters` or `changes`. The `snn` method also takes `centre`, `metric`, `k`,
-    `eps` and `min_points`. If the expansion fails, nothing is saved.
+    `unfiltered` drops the saved filters. `show` is `results`, `seeds`, `clusters` or `changes`. The `snn` method also
+    takes `centre`, `metric`, `k`, `eps` and `min_points`. If the expansion fails, nothing is saved.
     """
     if show not in TABLES:
         raise AtlasError(f"A landscape can show {', '.join(TABLES)}; not {show!r}.")
@@ -50,7 +51,9 @@ def landscape(
     fresh = bool(ids or as_list(text))
     saved = Definition() if fresh and not definition_path(project, name).exists() else read_definition(project, name)
     given = {"method": method and method.lower(), "facets": as_list(facets), **vars(filters)}
-    values: dict[str, Any] = saved.model_dump() | {key: value for key, value in given.items() if value}
+    values: dict[str, Any] = saved.model_dump(exclude=set(vars(filters)) if unfiltered else None) | {
+        key: value for key, value in given.items() if value
+    }
     values["snn"] |= {key: value for key, value in snn.items() if value is not None}
     if values["snn"] != saved.snn.model_dump() and values["method"] != "snn":
         raise AtlasError("centre, metric, k, eps and min_points belong to the snn method. Add --method snn.")
