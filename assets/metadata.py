@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 import polars as pl
 
+from patent_atlas.parallel import in_threads
 from patent_atlas.store.builder import Builder, Step
 from patent_atlas.store.hashing import digest
 from patent_atlas.store.output import ALL_YEARS, Output
@@ -37,7 +38,6 @@ def result(
     name, store = steps[0].asset, atlas.project.store
     outputs = {partition: output for partition in store.partitions(name) if (output := store.intact(name, partition))}
     metadata: dict[str, Any] = {"dagster/row_count": sum(output.rows for output in outputs.values())}
-    faults: list[str] = []
     for step in steps:
         output = outputs[step.partition]
         details = {
@@ -52,9 +52,10 @@ def result(
         else:
             details["dagster/partition_row_count"] = output.rows
             context.add_asset_metadata(details, asset_key=name, partition_key=step.partition)
-        # An output is checked before it is published and never changes, so only this run's are checked again.
-        if check and step.action == "built":
-            faults += [f"{step.partition}: {fault}" for fault in check(output)]
+    # An output is checked before it is published and never changes, so only this run's are checked again.
+    built = [step.partition for step in steps if step.action == "built"]
+    found = in_threads(check, [outputs[partition] for partition in built]) if check else ()
+    faults = [f"{partition}: {fault}" for partition, some in zip(built, found, strict=False) for fault in some]
     outcome = dg.AssetCheckResult(asset_key=name, check_name=CHECK, passed=not faults, metadata={"faults": faults})
     return dg.MaterializeResult(
         asset_key=name,

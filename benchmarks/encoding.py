@@ -18,14 +18,13 @@ from tokenizers import Tokenizer
 from benchmarks.harness import measure, project
 from patent_atlas import Atlas
 from patent_atlas.embeddings import fast_encoder
-from patent_atlas.embeddings.devices import cores
-from patent_atlas.embeddings.directions import unit_rows
 from patent_atlas.embeddings.encoder import patent_text
 from patent_atlas.embeddings.network import ov
 from patent_atlas.embeddings.text_model import DEFAULT_REVISION, TextModel, hub_file
+from patent_atlas.parallel import CORES
 from patent_atlas.settings.embeddings import DEFAULT_MODEL, TextSettings
 from patent_atlas.sources.sample import Sample
-from patent_atlas.store.vectors import Floats, dequantise
+from patent_atlas.store.vectors import Floats, dequantise, unit
 
 SIZE = 5000
 JUDGED = 2000
@@ -61,7 +60,7 @@ def _through_runtime(infer: Callable[[dict[str, Any]], Floats], batch: int, work
         ids = np.array([each + [0] * (len(tokens[-1]) - len(each)) for each in tokens], np.int64)
         mask = (ids > 0).astype(np.int64)
         states = infer({"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)})
-        return unit_rows((mask[:, None].astype(np.float32) @ states)[:, 0])
+        return unit((mask[:, None].astype(np.float32) @ states)[:, 0])
 
     def encode(texts: list[str]) -> Floats:
         tokens = [each.ids for each in tokenizer.encode_batch_fast(texts)]
@@ -81,7 +80,7 @@ def _peers() -> Iterator[tuple[str, list[Encode]]]:
 
     def on_onnxruntime(batch: int, workers: int) -> Encode:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = cores() // workers
+        options.intra_op_num_threads = CORES // workers
         session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
         return _through_runtime(lambda feed: session.run(None, feed)[0], batch, workers)
 
@@ -90,7 +89,7 @@ def _peers() -> Iterator[tuple[str, list[Encode]]]:
         compiled = ov.Core().compile_model(ov.Core().read_model(onnx.read_bytes()), "CPU", options)
         return _through_runtime(lambda feed: compiled.create_infer_request().infer(feed)[0], batch, workers)
 
-    arrangements = [(1, cores()), (4, cores()), (4, 1)]
+    arrangements = [(1, CORES), (4, CORES), (4, 1)]
     yield BASELINE, [on_onnxruntime(*each) for each in arrangements]
     precision = "bf16" if "BF16" in ov.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
     yield f"OpenVINO {precision}", [on_openvino(*each) for each in arrangements]
@@ -98,7 +97,7 @@ def _peers() -> Iterator[tuple[str, list[Encode]]]:
     import torch
     from sentence_transformers import SentenceTransformer
 
-    torch.set_num_threads(cores())
+    torch.set_num_threads(CORES)
     for name, kind in (("fp32", torch.float32), ("bf16", torch.bfloat16)):
         model = SentenceTransformer(DEFAULT_MODEL, revision=DEFAULT_REVISION, device="cpu").to(kind)
         yield (
@@ -131,7 +130,7 @@ def run(data: Path, work: Path) -> pl.DataFrame:
         seconds = [measure(partial(encode, texts[:TRIAL])).seconds for encode in arrangements]
         some = texts[:JUDGED] if name == BASELINE else texts[: int(TRIAL * PEER_SECONDS / min(seconds))]
         timed = measure(partial(arrangements[int(np.argmin(seconds))], some))
-        results[name] = (unit_rows(timed.value.astype(np.float32)), len(some) / timed.seconds, timed.peak_gib)
+        results[name] = (unit(timed.value.astype(np.float32)), len(some) / timed.seconds, timed.peak_gib)
     exact = results[BASELINE][0]
     return pl.DataFrame(
         {

@@ -13,7 +13,7 @@ from patent_atlas.embeddings.triplets import CITATION, RELATIONS, Relation, keys
 from patent_atlas.errors import AtlasError
 from patent_atlas.progress import log, progress
 from patent_atlas.project import Project
-from patent_atlas.store.builder import corpus_years
+from patent_atlas.store.builder import yearly_snapshots
 from patent_atlas.store.files import replacing
 from patent_atlas.store.output import Output
 
@@ -105,16 +105,13 @@ def _write_parquet(rows: Blocks, path: Path) -> int:
     return count
 
 
-def _years(project: Project, table: str) -> list[Output]:
-    years = corpus_years(project)
-    if not years:
-        raise AtlasError(f"Nothing has been built in {project.root}. Run `patent-atlas build` first.")
-    return [project.store.snapshot(table, year) for year in years]
-
-
 def _patents(project: Project) -> Blocks:
     lists = {"inventors": ("inventors", "name"), "assignees": ("assignees", "name"), "cpc": ("classifications", "cpc")}
-    years = zip(_years(project, "patents"), *(_years(project, table) for table, _ in lists.values()), strict=True)
+    years = zip(
+        yearly_snapshots(project, "patents"),
+        *(yearly_snapshots(project, table) for table, _ in lists.values()),
+        strict=True,
+    )
     for patents, *tables in progress("exporting", unit="year", items=list(years)):
         rows = patents.scan().drop("top_terms", "embedding")
         for (name, (_, column)), table in zip(lists.items(), tables, strict=True):
@@ -143,7 +140,7 @@ def _vectors(project: Project, names: str) -> Blocks:
 
 
 def _triplets(project: Project, relations: Iterable[Relation]) -> Blocks:
-    for relation, years in [(relation, _years(project, relation.table)) for relation in relations]:
+    for relation, years in [(relation, yearly_snapshots(project, relation.table)) for relation in relations]:
         head, tail = ("patent_id", relation.neighbour)[:: -1 if relation.bipartite else 1]
         for year in progress(f"exporting {relation.table}", unit="year", items=years):
             links = relation.links(year.scan())
@@ -159,7 +156,7 @@ def _write_dglke(project: Project, relation: Relation, folder: Path) -> int:
         patents, others = links["patent_id"], links[relation.neighbour]
         return ["inventor:" + others, patents] if relation.bipartite else [patents, others]
 
-    years, names, count = _years(project, relation.table), pl.Series("name", [], pl.String), 0
+    years, names, count = yearly_snapshots(project, relation.table), pl.Series("name", [], pl.String), 0
     for heads, tails in map(ends, years):
         names, count = pl.concat([names, heads.unique(), tails.unique()]).unique(), count + len(heads)
     if not count:

@@ -80,10 +80,12 @@ def write_workbook(sheets: Mapping[str, pl.DataFrame], path: Path) -> None:
                         write(line, index, value, style)
 
 
-def check_destination(path: Path) -> None:
+def check_destination(name: str | Path, suffixes: tuple[str, ...] = SUFFIXES) -> Path:
     """Refuse a file name whose format is unknown, before any work is done."""
-    if path.suffix.lower() not in SUFFIXES:
-        raise AtlasError(f"Cannot tell a format from {path.name!r}. End the name with one of {', '.join(SUFFIXES)}.")
+    path = Path(name).expanduser()
+    if path.suffix.lower() not in suffixes:
+        raise AtlasError(f"Cannot tell a format from {path.name!r}. End the name with one of {', '.join(suffixes)}.")
+    return path
 
 
 def save(rows: pl.DataFrame, path: Path) -> None:

@@ -10,6 +10,7 @@ from patent_atlas.corpus.view import Filters, Words, as_list
 from patent_atlas.dates import DateLike, parse_range
 from patent_atlas.errors import AtlasError
 from patent_atlas.progress import log
+from patent_atlas.tabular import check_destination
 
 if TYPE_CHECKING:
     from patent_atlas.project import Project
@@ -41,12 +42,6 @@ def select(
     stored = output if output.settings == list_settings(project) else None
     index = TermIndex(output.pinned, project.settings.terms, stored)
     return index.select(Filters.parse(cpc=cpc, assignee=assignee), patent_ids)
-
-
-def _destination(path: str | Path | None, suffixes: tuple[str, ...]) -> Path | None:
-    if path is not None and Path(path).suffix.lower() not in suffixes:
-        raise AtlasError(f"Cannot tell a format from {Path(path).name!r}. End it with one of {', '.join(suffixes)}.")
-    return None if path is None else Path(path).expanduser()
 
 
 def _save_series(series: pl.DataFrame, title: str | None, path: Path) -> None:
@@ -90,9 +85,9 @@ def terms(
     from patent_atlas.terms.likeness import likeness as closeness
 
     first, last = parse_range(start, end)
-    chart = _destination(plot, PICTURES)
+    chart = check_destination(plot, PICTURES) if plot else None
     named = [graph] if isinstance(graph, str | Path) else graph or []
-    networks = [path for name in named if (path := _destination(name, PICTURES + graphs.NETWORK_SUFFIXES))]
+    networks = [check_destination(name, PICTURES + graphs.NETWORK_SUFFIXES) for name in named]
     phrases = [phrase.strip() for words in as_list(like) for phrase in words.split(",") if phrase.strip()]
     if not phrases and (like or vectors or likeness is not None):
         raise AtlasError("Give --like the words that terms should be close to.")
@@ -147,7 +142,7 @@ def forecast(
     from patent_atlas.terms.history import forecast_terms
 
     first, last = parse_range(start, end)
-    chart = _destination(plot, PICTURES)
+    chart = check_destination(plot, PICTURES) if plot else None
     selection = select(project, cpc=cpc, assignee=assignee, landscape=landscape)
     rows = forecast_terms(
         selection, as_list(terms), start=first, end=last, steps=steps, model=model, period=period, level=level

@@ -79,7 +79,7 @@ def test_every_triplet_has_one_turn_and_lanes_share_no_row(lanes, monkeypatch, t
     ]
     graph, turns = replace(communities(), first_neighbour=3), []
     monkeypatch.setattr(transe_cpu, "lanes_for", lambda graph: lanes)
-    monkeypatch.setattr(transe_cpu, "cores", lambda: 1)
+    monkeypatch.setattr(transe_cpu, "CORES", 1)
     monkeypatch.setattr(transe_cpu, "train_batches", lambda *arguments: turns.append(arguments[-3:-1]))
     transe.train(graph, SMALL.model_copy(update={"epochs": 1}), tmp_path)
     np.testing.assert_array_equal(np.unique(np.concatenate([edges for edges, _ in turns]), axis=0), communities().edges)
@@ -118,7 +118,7 @@ def test_a_resumed_run_on_other_cores_equals_an_undisturbed_one(device, monkeypa
     monkeypatch.setattr(transe, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(transe, "time", SimpleNamespace(monotonic=clock))
     monkeypatch.setattr(np, "savez", record)
-    monkeypatch.setattr(transe_cpu, "cores", lambda: 1)
+    monkeypatch.setattr(transe_cpu, "CORES", 1)
     with pytest.raises(KeyboardInterrupt):
         transe.train(communities(), settings, tmp_path)
     resumed = transe.train(communities(), settings, tmp_path)

@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[2]
 PACKAGE = ROOT / "src" / "patent_atlas"
 DAGSTER_FOLDERS = ("assets", "resources", "pipelines")
 LAYERS = [
-    ("errors", "progress"),
+    ("errors", "progress", "arrays", "parallel"),
     ("dates", "settings", "store"),
     ("project", "tabular", "corpus"),
     ("sources",),

@@ -51,6 +51,17 @@ def test_the_scan_keeps_each_columns_best_across_blocks(index):
         assert found[column].tolist() == order[allowed[order]][:keep].tolist()
 
 
+@pytest.mark.parametrize("position", [3, 500, 900, 1100])
+def test_skipping_the_last_facet_loses_no_leader(built, index, position):
+    weights = built.settings.retrieval.weights(index.facets(None))
+    score = scan.products(index, scan.stored_joined(index, np.array([position]), weights), weights)
+    full = np.vstack(scan.scan(index, list(weights), 1, lambda start, block: score(block)))[:, 0]
+    floor = np.sort(full)[-20:][:1]
+    pruned = np.vstack(scan.scan(index, list(weights), 1, lambda start, block: score(block, floor)))[:, 0]
+    assert np.array_equal(np.maximum(pruned, floor), np.maximum(full, floor))
+    assert (pruned != full).mean() > 0.5
+
+
 @pytest.mark.parametrize("count", [1, 2, 15])
 def test_auto_finds_the_planted_topic_and_explains_it(built, turbines, count):
     seeds = turbines[30 : 30 + count]

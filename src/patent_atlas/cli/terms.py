@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from patent_atlas.cli.common import comma_list, open_atlas, prints_rows
+from patent_atlas.cli.common import filter_options, open_atlas, prints_rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,22 +18,8 @@ _plot = click.option("--plot", type=_FILE, help="Draw the series and forecasts: 
 
 
 def _filters(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option("--landscape", metavar="NAME", help="Only the patents of this landscape."),
-        click.option("--assignee", multiple=True, metavar="NAME", help="Only this assignee's patents; repeatable."),
-        click.option("--cpc", multiple=True, metavar="CODE", callback=comma_list, help="Only under this CPC code."),
-        click.option("--to", "end", metavar="DATE", help="The last date to look at."),
-        click.option("--from", "start", metavar="DATE", help="The first date to look at."),
-    ):
-        command = option(command)
-    return command
-
-
-def _run(query: str, *args: Any, **options: Any) -> "pl.DataFrame":
-    from patent_atlas import trends
-
-    rows: pl.DataFrame = getattr(trends, query)(open_atlas(), *args, **options)
-    return rows
+    landscape = click.option("--landscape", metavar="NAME", help="Only the patents of this landscape.")
+    return filter_options(landscape(command))
 
 
 @click.group()
@@ -58,7 +44,7 @@ def _add_list(kind: str, meaning: str) -> None:
     )
     @prints_rows
     def command(**options: Any) -> "pl.DataFrame":
-        return _run("terms", kind, **options)
+        return open_atlas().terms(kind, **options)
 
 
 _add_list("popular", "The terms with the largest summed tf-idf.")
@@ -73,7 +59,7 @@ _add_list("declining", "The terms that have most surely lost the most share.")
 @prints_rows
 def patents(term: str, **options: Any) -> "pl.DataFrame":
     """The patents that are most about TERM."""
-    return _run("term_patents", term, **options)
+    return open_atlas().term_patents(term, **options)
 
 
 @terms.command()
@@ -83,7 +69,7 @@ def patents(term: str, **options: Any) -> "pl.DataFrame":
 @prints_rows
 def assignees(term: str, **options: Any) -> "pl.DataFrame":
     """The assignees that use TERM most."""
-    return _run("term_assignees", term, **options)
+    return open_atlas().term_assignees(term, **options)
 
 
 @click.command()
@@ -99,7 +85,7 @@ def assignees(term: str, **options: Any) -> "pl.DataFrame":
 @prints_rows
 def forecast(phrases: tuple[str, ...], **options: Any) -> "pl.DataFrame":
     """Show the history and forecast of each TERM. Quote a phrase."""
-    return _run("forecast", phrases, **options)
+    return open_atlas().forecast(phrases, **options)
 
 
 COMMANDS = (terms, forecast)

@@ -5,6 +5,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from patent_atlas.corpus.names import folded
+from patent_atlas.store.hashing import digest
 from patent_atlas.store.stage import Stage, Task
 
 
@@ -34,16 +35,30 @@ def link_families(patents: pl.DataFrame, inventors: pl.DataFrame) -> NDArray[np.
     return family
 
 
-def _build(task: Task) -> None:
+def _abstract_keys(task: Task) -> NDArray[np.uint64]:
+    """A hash of each abstract's letters and digits, or 0. Years whose abstracts are unchanged keep theirs."""
     text = pl.col("abstract").str.to_lowercase().str.replace_all(r"[^\p{L}\p{N}]+", "").replace("", None)
-    start, years = 0, {}
-    for year, patents in task.years("patents").items():
-        keyed = patents.scan().with_row_index("position", start).with_columns(text=text)
-        years[year] = keyed.select(
-            "position", "date", pl.when(pl.col("text").is_not_null()).then(pl.col("text").hash())
-        ).collect()
-        start += patents.output.rows
-    corpus = pl.concat(years.values())
+    previous = task.previous if task.previous and task.previous.manifest["version"] == task.stage.version else None
+    known = previous.meta["abstracts"] if previous else {}
+    start, starts, years = 0, {}, []
+    for patents in task.years("patents").values():
+        # polars may change its hash function between versions.
+        content, size = digest([patents.output.content(["abstract"]), pl.__version__]), patents.output.rows
+        if previous and content in known:
+            years.append(previous.array("keys")[known[content] :][:size])
+        else:
+            hashed = patents.scan().select(text).select(pl.when(pl.first().is_not_null()).then(pl.first().hash()))
+            years.append(hashed.collect().to_series().fill_null(0).to_numpy())
+        starts[content], start = start, start + size
+    task.out.meta["abstracts"] = starts
+    return np.concatenate(years)
+
+
+def _build(task: Task) -> None:
+    keys, years = _abstract_keys(task), task.years("patents")
+    task.out.write_array("keys", keys)
+    corpus = pl.concat(patents.table("date") for patents in years.values()).with_row_index("position")
+    corpus = corpus.with_columns(text=pl.Series(keys).replace(0, None))
     twins = corpus.drop_nulls("text").filter(pl.col("text").is_duplicated())["position"].implode()
     start, people = 0, []
     for year, inventors in task.years("inventors").items():
@@ -57,7 +72,7 @@ def _build(task: Task) -> None:
         people += [
             rows.select("position", person=key).drop_nulls() for key in (pl.col("inventor_id"), folded(pl.col("name")))
         ]
-        start += years[year].height
+        start += years[year].output.rows
     family = link_families(corpus, pl.concat(people))
     task.out.write_array("family", family)
     task.out.rows = len(family)
@@ -69,5 +84,9 @@ FAMILIES = Stage(
     meaning="Groups of continuations: patents with the same abstract and, where inventors are known, a shared one.",
     build=_build,
     reads={"patents": ("date", "abstract"), "inventors": ("row", "inventor_id", "name")},
-    schema={"family": "For each position, the position of the family's earliest grant."},
+    version=2,
+    schema={
+        "family": "For each position, the position of the family's earliest grant.",
+        "keys": "A hash of each abstract, which later builds reuse.",
+    },
 )

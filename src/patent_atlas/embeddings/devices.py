@@ -1,17 +1,11 @@
-"""What there is to compute on: processor cores, and a GPU if any."""
+"""Choosing between the processor and a GPU."""
 
-import os
 import platform
 import shutil
 
 from patent_atlas.errors import AtlasError
 
 CPU = "cpu"
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def choose_device(wanted: str) -> str:

@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from patent_atlas.embeddings.devices import cores
 from patent_atlas.embeddings.graph import Graph
 from patent_atlas.embeddings.transe_state import LIMIT, TransE
 from patent_atlas.errors import AtlasError
+from patent_atlas.parallel import CORES
 from patent_atlas.progress import log
 from patent_atlas.settings.embeddings import GraphSettings
 from patent_atlas.store.files import replacing
@@ -78,7 +78,7 @@ def train(graph: Graph, settings: GraphSettings, scratch: Path, root: Path) -> T
 
 
 def _arguments(graph: Graph, settings: GraphSettings) -> list[str]:
-    processes = min(cores(), 1 + len(graph.edges) // 10_000)
+    processes = min(CORES, 1 + len(graph.edges) // 10_000)
     negatives = max(1, min(200, len(graph.edges) // 5, graph.entities // 2))
     batch = negatives * min(5, len(graph.edges))
     options = {

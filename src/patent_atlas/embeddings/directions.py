@@ -10,16 +10,11 @@ from typing import Any, Self
 import numpy as np
 
 from patent_atlas.embeddings.transe_state import TransE
-from patent_atlas.store.vectors import Floats
+from patent_atlas.store.vectors import Floats, unit
 
 SAMPLE = 50_000
 DAMPING = 0.25
 """Each axis is divided by its variance to this power; 0.5 would whiten fully."""
-
-
-def unit_rows(vectors: Floats) -> Floats:
-    """Each row at unit length; a row of zeros stays so."""
-    return vectors / np.sqrt(np.maximum(np.einsum("ij,ij->i", vectors, vectors), 1e-30))[:, None]
 
 
 def damping(vectors: Floats, power: float, floor: float) -> Floats:
@@ -40,11 +35,11 @@ class Directions:
     def fit(cls, model: TransE, first: int = 0) -> Self:
         """Fit to the entities from `first` on."""
         sample = model.vectors(slice(first, None, 1 + (len(model.table) - first) // SAMPLE))
-        centre, axis = sample.mean(axis=0), unit_rows(model.relation[None])
+        centre, axis = sample.mean(axis=0), unit(model.relation[None])
         projection = np.eye(len(centre), dtype=np.float32) - axis.T @ axis
-        sample = unit_rows((sample - centre) @ projection)
+        sample = unit((sample - centre) @ projection)
         return cls(model, centre, projection @ damping(sample, DAMPING, 1e-9))
 
     def of(self, rows: Any) -> Floats:
         """The unit directions of some entities."""
-        return unit_rows((self.model.vectors(rows) - self.centre) @ self.matrix)
+        return unit((self.model.vectors(rows) - self.centre) @ self.matrix)

@@ -16,9 +16,9 @@ import platformdirs
 import portalocker
 from tokenizers import Tokenizer
 
-from patent_atlas.embeddings.devices import cores
 from patent_atlas.embeddings.network import Network, Quantisation, ov
 from patent_atlas.embeddings.text_model import TextModel, hub_file
+from patent_atlas.parallel import CORES
 from patent_atlas.progress import log
 from patent_atlas.store.files import flush_to_disk, write_text
 from patent_atlas.store.hashing import digest
@@ -36,8 +36,8 @@ class FastEncoder:
 
     def __init__(self, graph: Any, tokenizer: Tokenizer, precision: str = "f32") -> None:
         options = {
-            "NUM_STREAMS": cores(),
-            "INFERENCE_NUM_THREADS": cores(),
+            "NUM_STREAMS": CORES,
+            "INFERENCE_NUM_THREADS": CORES,
             "INFERENCE_PRECISION_HINT": precision,
             "ENABLE_CPU_PINNING": False,
             "ENABLE_HYPER_THREADING": True,
@@ -46,7 +46,7 @@ class FastEncoder:
         }
         self.tokenizer = tokenizer
         self.compiled = ov.Core().compile_model(graph, "CPU", options)
-        self._queue = ov.AsyncInferQueue(self.compiled, 2 * cores())
+        self._queue = ov.AsyncInferQueue(self.compiled, 2 * CORES)
         self._queue.set_callback(lambda request, row: np.copyto(row, request.get_output_tensor(0).data))
         self._busy = threading.Lock()
 

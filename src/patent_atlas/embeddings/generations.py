@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
+from patent_atlas.arrays import among
 from patent_atlas.embeddings.graph import pairs
 from patent_atlas.embeddings.triplets import Keys, Relation, look_up, scramble
 from patent_atlas.store.output import Output
@@ -46,5 +47,5 @@ def drift(relation: Relation, model: Output, years: Sequence[Output]) -> float:
         former = np.append(same["trained"].to_numpy(), np.uint64(0))
         triplets = ((own, former[look_up(keys, rows, others)]) for own, others in triplets)
     before, now = model.array("sketch"), sketch(triplets, model.meta["triplets"])
-    common = len(np.intersect1d(before, now))
+    common = int(np.count_nonzero(among(before, now)))
     return (max(len(before), len(now)) - common) / max(len(before), 1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import run_starts
 from patent_atlas.embeddings.triplets import Keys, Relation, look_up
 from patent_atlas.store.output import Output
 
@@ -87,17 +88,13 @@ def _number_citations(years: Sequence[Output], shared: Keys, edges: Rows) -> tup
     return Graph(edges[:filled], len(keys)), Names(all_keys[order], all_rows[order])
 
 
-def _starts(keys: Keys) -> NDArray[np.intp]:
-    return np.flatnonzero(np.concatenate([np.ones(len(keys[:1]), np.bool_), keys[1:] != keys[:-1]]))
-
-
 def _runs(keys: Keys) -> tuple[Keys, NDArray[np.intp]]:
     """Each run of equal keys, and its length."""
-    starts = _starts(keys)
+    starts = run_starts(keys)
     return keys[starts], np.diff(starts, append=len(keys))
 
 
 def _distinct(keys: Keys) -> Keys:
     """`np.unique` by sorting, which is several times faster than its hashing on millions of keys."""
     keys = np.sort(keys)
-    return keys[_starts(keys)]
+    return keys[run_starts(keys)]

@@ -5,12 +5,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from patent_atlas.embeddings.directions import damping, unit_rows
+from patent_atlas.embeddings.directions import damping
 from patent_atlas.embeddings.graph import Rows
 from patent_atlas.embeddings.triplets import Keys, look_up, scramble
 from patent_atlas.store.output import Output
 from patent_atlas.store.stage import Task
-from patent_atlas.store.vectors import Codes, Floats, dequantise, quantise
+from patent_atlas.store.vectors import Codes, Floats, dequantise, quantise, unit
 
 BLOCK = 2048
 CROWD = 10.0
@@ -65,7 +65,7 @@ def _with_peers(vectors: Floats, citers: NDArray[np.intp], documents: Keys) -> F
     links = csr_array((counts[cited].astype(np.float32) ** -0.5, (citers, cited)))
     # A few coordinates at a time, because a year cites millions of documents.
     peers = np.hstack([links @ (links.T @ some) for some in np.array_split(vectors, 8, axis=1)])
-    drawn = unit_rows(vectors + PEERS * unit_rows(peers))
+    drawn = unit(vectors + PEERS * unit(peers))
     return drawn @ damping(drawn, 0.5, CROWD)
 
 

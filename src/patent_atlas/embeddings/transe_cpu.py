@@ -16,9 +16,9 @@ import scipy.linalg  # noqa: F401 - loads the BLAS that numba calls, so that its
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
-from patent_atlas.embeddings.devices import cores
 from patent_atlas.embeddings.graph import Graph, Rows
 from patent_atlas.embeddings.transe_state import BATCH, LIMIT, MARGIN, NEGATIVES, UNIT, State, TrainOn
+from patent_atlas.parallel import CORES
 from patent_atlas.store.vectors import Floats
 
 TURN = 1500
@@ -81,7 +81,7 @@ def trainer(graph: Graph, state: State) -> Iterator[TrainOn]:
         for start in range(0, len(turns), lanes):
             list(pool.map(take_turn, turns[start : start + lanes], [rate] * lanes))
 
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(lanes, cores())) as pool:
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(lanes, CORES)) as pool:
         yield train
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from patent_atlas.embeddings.directions import Directions, unit_rows
+from patent_atlas.embeddings.directions import Directions
 from patent_atlas.embeddings.graph import Graph, Rows, assemble
 from patent_atlas.embeddings.transe import train
 from patent_atlas.embeddings.transe_state import TransE
@@ -18,8 +18,8 @@ from patent_atlas.embeddings.triplets import RELATIONS, relation_named
 from patent_atlas.errors import AtlasError
 from patent_atlas.progress import progress
 from patent_atlas.project import Project
-from patent_atlas.store.builder import corpus_years
-from patent_atlas.store.vectors import Floats
+from patent_atlas.store.builder import yearly_snapshots
+from patent_atlas.store.vectors import Floats, unit
 
 BLOCK = 16_384
 Vectors = Callable[[Any], Floats]
@@ -32,11 +32,9 @@ def evaluate_links(project: Project, facet: str | None = None, held_out: int = 1
     """
     if held_out < 1 or seed < 0:
         raise AtlasError("Hold out at least 1 triplet, and give a seed of at least 0.")
-    years, rows = corpus_years(project), []
-    if not years:
-        raise AtlasError(f"Nothing has been built in {project.root}. Run `patent-atlas build` first.")
+    rows = []
     for relation in [relation_named(facet)] if facet else RELATIONS.values():
-        graph, _ = assemble(relation, [project.store.snapshot(relation.triplets, year) for year in years])
+        graph, _ = assemble(relation, yearly_snapshots(project, relation.triplets))
         graph, hidden = hold_out(graph, held_out, seed)
         if len(hidden):
             with tempfile.TemporaryDirectory(prefix=".evaluate-", dir=project.root) as scratch:
@@ -53,7 +51,7 @@ def evaluate_links(project: Project, facet: str | None = None, held_out: int = 1
 def _scores(model: TransE, graph: Graph, hidden: Rows) -> list[dict[str, Any]]:
     spaces: dict[str, tuple[Vectors, Floats | None]] = {
         "translation": (model.vectors, model.relation),
-        "raw cosine": (lambda rows: unit_rows(model.vectors(rows)), None),
+        "raw cosine": (lambda rows: unit(model.vectors(rows)), None),
         "stored cosine": (Directions.fit(model, graph.first_neighbour).of, None),
     }
     return [{"method": name, **summary(filtered_ranks(graph, hidden, *space))} for name, space in spaces.items()]

@@ -1,6 +1,6 @@
 """Google's patent set expansion, corrected: cluster the seeds by SNN, then search from each cluster's centre."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict
 
 import numpy as np
@@ -10,14 +10,14 @@ from patent_atlas.corpus.view import Mask, Positions
 from patent_atlas.errors import AtlasError
 from patent_atlas.landscapes.definition import SnnOptions
 from patent_atlas.landscapes.expansion import Expansion
+from patent_atlas.landscapes.nearest import nearest_to_centres
 from patent_atlas.landscapes.snn import OUTLIER, SnnParameters, snn_clusters
-from patent_atlas.retrieval.index import SearchIndex
 from patent_atlas.retrieval.paper import seed_vectors
 from patent_atlas.retrieval.ranking import Ranking
-from patent_atlas.retrieval.scan import Block, best, products, row_factors, stored_joined, top, unit
+from patent_atlas.retrieval.scan import top
 from patent_atlas.retrieval.seeds import Examples
 from patent_atlas.settings.landscapes import LandscapeSettings
-from patent_atlas.store.vectors import Floats
+from patent_atlas.store.vectors import Floats, unit
 
 MAX_SNN_SEEDS = 15_000
 SMALL_CLUSTER = 5
@@ -111,38 +111,6 @@ def _scales(spreads: tuple[Floats, ...], found: list[Floats], reach: float) -> l
         nearest = np.concatenate(found)
         half, radius = np.median(nearest[nearest > ZERO]) if (nearest > ZERO).any() else 1.0, np.inf
     return [scale or (float(half), float(radius)) for scale in own]
-
-
-def nearest_to_centres(
-    index: SearchIndex, centres: Floats, weights: Mapping[str, float], metric: str, keep: list[int], allowed: Mask
-) -> list[tuple[Positions, Floats]]:
-    score = (
-        products(index, unit(centres), weights) if metric == "cosine" else _negative_manhattan(index, centres, weights)
-    )
-    leaders = best(index, list(weights), score, [count + count // 8 + 10 for count in keep], allowed)
-    found = []
-    for centre, positions, count in zip(centres, leaders, keep, strict=True):
-        distance = distances(stored_joined(index, positions, weights), centre[None], metric)[:, 0]
-        order = top(-distance, count, positions)
-        found.append((positions[order], distance[order]))
-    return found
-
-
-def _negative_manhattan(index: SearchIndex, centres: Floats, weights: Mapping[str, float]) -> Callable[[Block], Floats]:
-    from patent_atlas.landscapes.manhattan import subtract_manhattan
-
-    edges = np.cumsum([index.width(facet) for facet in weights])[:-1]
-    parts = [np.ascontiguousarray(part) for part in np.hsplit(centres, edges)]
-
-    def score(block: Block) -> Floats:
-        total = np.zeros((len(block[0][1]), len(centres)), np.float32)
-        for (codes, _), factors, part in zip(block, row_factors(block, weights), parts, strict=True):
-            subtract_manhattan(
-                total, codes if codes.shape[1] else np.zeros((len(codes), part.shape[1]), np.int8), factors, part
-            )
-        return total
-
-    return score
 
 
 def _silhouette(between: Floats, labels: Positions) -> float | None:

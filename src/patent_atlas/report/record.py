@@ -4,17 +4,14 @@ import json
 from pathlib import Path
 from typing import Any
 
-from patent_atlas.store.files import write_text
+from patent_atlas.store.files import read_notes, write_text
 
 RECORD = ".contents.json"
 
 
 def read_record(folder: Path) -> dict[str, Any]:
     """Empty if there is none, or it cannot be read."""
-    try:
-        return dict(json.loads((folder / RECORD).read_bytes()))
-    except (FileNotFoundError, ValueError):
-        return {}
+    return read_notes(folder / RECORD)
 
 
 def write_record(folder: Path, fingerprint: str, files: list[str]) -> None:

@@ -6,10 +6,10 @@ import numpy as np
 
 from patent_atlas.corpus.view import Mask, Positions
 from patent_atlas.retrieval.links import Lists
-from patent_atlas.retrieval.scan import best, products, top, unit
+from patent_atlas.retrieval.scan import best, products, top
 from patent_atlas.retrieval.seeds import Examples
 from patent_atlas.retrieval.text_space import TextSpace, k_means, rarity, term_weights
-from patent_atlas.store.vectors import Floats
+from patent_atlas.store.vectors import Floats, unit
 
 MAX_CENTRES = 8
 QUERY_TERMS = 300

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import offsets_of
 from patent_atlas.corpus.view import Positions
 from patent_atlas.retrieval.links import Lists
-from patent_atlas.retrieval.scan import unit
 from patent_atlas.retrieval.seeds import Examples
 from patent_atlas.retrieval.text_space import TextSpace, term_weights
-from patent_atlas.store.vectors import Floats
+from patent_atlas.store.vectors import Floats, unit
 
 Evidence = dict[str, Floats]
 """A value for each row of a pool, by `kind.measure`. The kind says which facet gets the credit."""
@@ -30,7 +30,7 @@ class Incidence:
         from scipy import sparse
 
         self.columns, local = np.unique(columns, return_inverse=True)
-        starts = np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=height))])
+        starts = offsets_of(np.bincount(rows, minlength=height))
         self.matrix = sparse.csr_array((values.astype(np.float32), local, starts), (height, len(self.columns)))
         self.own = np.bincount(rows, values**2, height).astype(np.float32)
 

@@ -60,14 +60,18 @@ class SearchIndex:
         """The length of a facet's vectors; 0 if the corpus lacks it."""
         return max(codes.shape[1] for codes, _ in self.stored(facet))
 
+    def gather(self, facet: str, positions: Positions) -> tuple[Codes, Floats]:
+        """The codes and scales of these patents."""
+        codes, scales = np.zeros((len(positions), self.width(facet)), np.int8), np.zeros(len(positions), np.float32)
+        for year, places, rows in self.corpus.split(positions):
+            stored_codes, stored_scales = self.stored(facet)[year]
+            if stored_codes.shape[1]:
+                codes[places], scales[places] = stored_codes.take(rows, axis=0), stored_scales[rows]
+        return codes, scales
+
     def vectors(self, facet: str, positions: Positions) -> Floats:
         """Unit vectors of these patents, with zeros where the facet is missing."""
-        vectors = np.zeros((len(positions), self.width(facet)), np.float32)
-        for year, places, rows in self.corpus.split(positions):
-            codes, scales = self.stored(facet)[year]
-            if codes.shape[1]:
-                vectors[places] = dequantise(codes[rows], scales[rows])
-        return vectors
+        return dequantise(*self.gather(facet, positions))
 
     def encode(self, texts: Sequence[str]) -> Floats:
         """Free text in the space of the stored text vectors."""

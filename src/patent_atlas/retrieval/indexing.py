@@ -1,12 +1,14 @@
 """Building the search index: id lookup, links in both directions, and the statistics of the text vectors."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy import sparse
 
+from patent_atlas.arrays import offsets_of, run_starts
 from patent_atlas.corpus.names import firm_key
 from patent_atlas.corpus.view import Corpus
 from patent_atlas.errors import AtlasError
@@ -35,11 +37,16 @@ def build_index(task: Task) -> None:
     out.rows = corpus.size
     out.write_array("id_order", order.to_numpy())
     out.write_array("usable", usable.to_numpy())
-    for kind in KINDS:
+
+    def link(kind: str) -> int:
         numbering = _Numbering()
         if kind == "citation":
             numbering.number(ids, ids)
-        out.meta[f"{kind}_links"] = _write_links(out, kind, corpus, numbering)
+        return _write_links(out, kind, corpus, numbering)
+
+    # Two at a time, because the citations alone are half of the work.
+    with ThreadPoolExecutor(2) as threads:
+        out.meta.update(zip((f"{kind}_links" for kind in KINDS), threads.map(link, KINDS), strict=True))
     _write_text_statistics(task, corpus, usable.to_numpy())
 
 
@@ -89,11 +96,13 @@ def _pairs(corpus: Corpus, kind: str) -> Iterator[pl.DataFrame]:
 def _write_links(out: Draft, kind: str, corpus: Corpus, numbering: _Numbering) -> int:
     counts, entities = np.zeros(corpus.size, np.int64), []
     for pairs in _pairs(corpus, kind):
-        counts += np.bincount(pairs["position"].to_numpy(), minlength=corpus.size)
+        positions = pairs["position"].to_numpy()
+        runs = run_starts(positions)
+        counts[positions[runs]] = np.diff(runs, append=len(positions))
         entities.append(numbering.number(pairs["key"], pairs["label"]))
     values = np.concatenate(entities)
     del entities
-    starts = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
+    starts = offsets_of(counts).astype(np.int32)
     forward = sparse.csr_array((np.ones(len(values), np.bool_), values, starts), (corpus.size, len(numbering.hashes)))
     forward.sum_duplicates()
     backward = forward.tocsc()
@@ -102,7 +111,7 @@ def _write_links(out: Draft, kind: str, corpus: Corpus, numbering: _Numbering) -
     out.write_array(f"{kind}_patent_starts", backward.indptr.astype(np.int64))
     out.write_array(f"{kind}_patents", backward.indices.astype(np.int32, copy=False))
     labels = pl.concat(numbering.labels)
-    out.write_array(f"{kind}_label_starts", np.concatenate([[0], labels.str.len_bytes().cast(pl.Int64).cum_sum()]))
+    out.write_array(f"{kind}_label_starts", offsets_of(labels.str.len_bytes().to_numpy()))
     out.write_array(f"{kind}_labels", np.frombuffer(labels.str.join("").cast(pl.Binary).item(), np.uint8))
     return int(forward.nnz)
 

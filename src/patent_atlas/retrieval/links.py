@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import owners, ranges
 from patent_atlas.corpus.view import Positions
 from patent_atlas.store.output import Output
-from patent_atlas.terms.arrays import owners, ranges
 
 KINDS = ("citation", "inventor", "assignee", "cpc")
 

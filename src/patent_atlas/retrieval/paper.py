@@ -38,7 +38,7 @@ def rank_by_cosine(seeds: Examples, method: str, weights: Mapping[str, float], k
     (leaders,) = best(
         index,
         list(weights),
-        cosines if len(queries) == 1 else lambda block: combine(cosines(block), axis=1, keepdims=True),
+        cosines if len(queries) == 1 else lambda block, floor=None: combine(cosines(block), axis=1, keepdims=True),
         [keep + keep // 8 + 50],
         allowed,
         queries=len(queries),

@@ -13,7 +13,7 @@ from patent_atlas.project import Project
 from patent_atlas.retrieval.index import SearchIndex
 from patent_atlas.retrieval.search import first_of_families, hit_rows, rank
 from patent_atlas.retrieval.seed_review import note_seed_states, seed_states
-from patent_atlas.retrieval.seeds import Examples, SeedInput, check_matched, choose_ids, read_ids
+from patent_atlas.retrieval.seeds import Examples, SeedInput, check_matched, choose_ids, read_ids, sample_ids
 
 MAX_TOP = 200_000
 
@@ -82,7 +82,8 @@ def collaborators(project: Project, inventor: str, *, top: int = 20, patents: in
     if not links:
         raise AtlasError("This corpus does not identify inventors, so collaborators cannot be suggested.")
     portfolio = np.flatnonzero(index.corpus.with_name("inventors", [inventor]))
-    ids = choose_ids(index, project.settings.retrieval.seed_sample, inventor=inventor)
+    ranked = portfolio[index.usable[portfolio]]
+    ids = sample_ids(index, ranked, project.settings.retrieval.seed_sample, inventor=inventor)
     seeds, allowed = Examples.find(index, ids), index.allowed(Filters(), portfolio)
     ranking = rank(seeds, Examples.find(index, []), "auto", None, project.settings.retrieval, patents, allowed)
     hits = ranking.positions[first_of_families(index, ranking.positions)[:patents]]

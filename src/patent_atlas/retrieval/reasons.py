@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from patent_atlas.arrays import owners
 from patent_atlas.corpus.view import Positions
 from patent_atlas.retrieval.ranking import Ranking
 from patent_atlas.retrieval.scan import joined, stored_joined
@@ -83,7 +84,7 @@ def _shared_phrases(hits: Positions, seeds: Examples) -> pl.Series:
         np.sqrt(counts) * rarity * np.minimum(matrix.words[terms], 2) * np.where(matrix.noun_phrase[terms], 1, 0.1)
     )
     found = matrix.counts(hits)
-    pairs = np.repeat(np.arange(len(hits)), np.diff(found.indptr)), found.terms.astype(np.int64)
+    pairs = owners(np.diff(found.indptr)), found.terms.astype(np.int64)
     leading = _leading(pairs, terms, interest, len(hits), 3 * SHOWN)
     labels = seeds.index.term_labels({term for each in leading for term in each})
     return pl.Series([distinct_phrases((labels[term] for term in each), SHOWN) for each in leading], dtype=_WORDS)
@@ -103,8 +104,8 @@ def distinct_phrases(phrases: Iterable[str], count: int) -> list[str]:
 
 def _leading(pairs: tuple[Positions, Positions], wanted: Any, interest: Any, rows: int, count: int) -> list[list[int]]:
     """For each row, the `count` most interesting of its entities that are among the sorted `wanted`."""
-    owners, entities = (each[np.isin(pairs[1], wanted)] for each in pairs)
-    order = np.lexsort((entities, -interest[np.searchsorted(wanted, entities)], owners))
-    starts = np.searchsorted(owners[order], np.arange(rows + 1)).tolist()
+    owner, entities = (each[np.isin(pairs[1], wanted)] for each in pairs)
+    order = np.lexsort((entities, -interest[np.searchsorted(wanted, entities)], owner))
+    starts = np.searchsorted(owner[order], np.arange(rows + 1)).tolist()
     ordered = entities[order].tolist()
     return [ordered[start : min(end, start + count)] for start, end in pairwise(starts)]

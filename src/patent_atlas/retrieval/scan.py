@@ -1,23 +1,31 @@
 """The exhaustive scan: int8 products of every stored vector with a few queries, on all cores."""
 
-import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, Protocol
 
 import numkong
 import numpy as np
+from numpy.typing import NDArray
 
 from patent_atlas.corpus.view import Mask, Positions
+from patent_atlas.parallel import CORES
 from patent_atlas.retrieval.index import SearchIndex
-from patent_atlas.store.vectors import Codes, Floats, quantise
+from patent_atlas.store.vectors import Codes, Floats, quantise, unit
 
 CELLS = 1 << 17
 """How many scores one step of a scan holds, chosen to stay in a core's cache."""
+TILE = 4
+"""The product kernel takes this many queries at once, and is slower on fewer."""
 
 Block = Sequence[tuple[Codes, Floats]]
 """Some consecutive patents' codes and scales, for each facet scanned."""
+
+
+class Score(Protocol):
+    def __call__(self, block: Block, floor: Floats | None = None) -> Floats:
+        """Rows by columns. A score below its column's `floor` need not be exact, but stays below."""
 
 
 def joined(parts: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:
@@ -26,44 +34,67 @@ def joined(parts: Mapping[str, Floats], weights: Mapping[str, float]) -> Floats:
     return unit(vectors)
 
 
-def unit(vectors: Floats) -> Floats:
-    """Rows scaled to length 1; rows of zeros stay."""
-    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
-    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
-
-
 def stored_joined(index: SearchIndex, positions: Positions, weights: Mapping[str, float]) -> Floats:
     """The joined vectors of some patents."""
     return joined({facet: index.vectors(facet, positions) for facet in weights}, weights)
 
 
-def row_factors(block: Block, weights: Mapping[str, float]) -> list[Floats]:
-    """What each facet's codes are multiplied by to give the joined vectors."""
-    total = sum((scales > 0) * np.float32(weight) for (_, scales), weight in zip(block, weights.values(), strict=True))
-    inverse: Floats = np.maximum(total, 1e-12, dtype=np.float32) ** np.float32(-0.5)
-    return [
-        scales * inverse * np.float32(weight**0.5) for (_, scales), weight in zip(block, weights.values(), strict=True)
-    ]
+def by_facet(index: SearchIndex, vectors: NDArray[Any], facets: Iterable[str]) -> list[NDArray[Any]]:
+    """Joined vectors, taken apart."""
+    edges = np.cumsum([index.width(facet) for facet in facets])[:-1]
+    return [np.ascontiguousarray(part) for part in np.hsplit(vectors, edges)]
 
 
-def products(index: SearchIndex, queries: Floats, weights: Mapping[str, float]) -> Callable[[Block], Floats]:
-    """A function that gives a block's joined vectors times `queries`, to within the rounding of queries to int8."""
+def row_factors(block: Block, weights: Mapping[str, float]) -> Floats:
+    """For each facet, what its codes are multiplied by to give the joined vectors."""
+    factors, shares = np.array([scales for _, scales in block]), np.fromiter(weights.values(), np.float32)
+    if len(block) > 1:
+        lengths = np.einsum("f,fi->i", shares, (factors > 0).astype(np.float32))
+        factors *= np.sqrt(shares)[:, None]
+        factors /= np.sqrt(lengths + np.float32(1e-12))
+    return factors
+
+
+def products(index: SearchIndex, queries: Floats, weights: Mapping[str, float]) -> Score:
+    """Joined vectors times `queries`, to within the rounding of queries to int8."""
     codes, scales = quantise(queries)
     scales *= np.linalg.norm(queries, axis=1)
-    edges = np.cumsum([index.width(facet) for facet in weights])[:-1]
-    packed = [numkong.dots_pack(np.ascontiguousarray(part), dtype="int8") for part in np.hsplit(codes, edges)]
+    parts = by_facet(index, codes, weights)
+    kernels, last_length = [_kernel(part) for part in parts], np.float32(1.001 * np.linalg.norm(parts[-1]))
 
-    def score(block: Block) -> Floats:
-        total = np.zeros((len(block[0][1]), len(queries)), np.float32)
-        for (stored, _), factor, query in zip(block, row_factors(block, weights), packed, strict=True):
-            if stored.shape[1]:
-                dots = np.asarray(numkong.dots_packed(stored, query)).astype(np.float32)
-                dots *= factor[:, None]
-                total += dots
-        total *= scales
-        return total
+    def score(block: Block, floor: Floats | None = None) -> Floats:
+        total = None
+        facets = zip(block, row_factors(block, weights), kernels, strict=True)
+        for (stored, stored_scales), factors, kernel in facets:
+            if not stored.shape[1]:
+                continue
+            rows: Any = slice(None)
+            if len(queries) == 1 and kernel is kernels[-1] and total is not None and floor is not None:
+                # The last facet adds at most the product of two lengths, so few rows need it to be read.
+                most = total[:, 0] + last_length * factors / np.maximum(stored_scales, np.float32(1e-12))
+                hopeful = np.flatnonzero(most * scales >= floor)
+                if not len(hopeful):
+                    break
+                rows = hopeful if 2 * len(hopeful) < len(stored) else rows
+            dots = kernel(stored[rows])
+            dots *= factors[rows, None]
+            if total is None:
+                total = dots
+            else:
+                total[rows] += dots
+        if total is None:
+            return np.zeros((len(block[0][1]), len(queries)), np.float32)
+        return total[:, : len(queries)] * scales
 
     return score
+
+
+def _kernel(queries: Codes) -> Callable[[Codes], Floats]:
+    """A function that gives rows of codes times `queries`, perhaps followed by columns of zeros."""
+    if len(queries) == 1:  # This reads memory in one stream, and is as fast as memory is.
+        return lambda rows: np.asarray(numkong.cdist(queries, rows, metric="dot", out_dtype="float32")).T
+    packed = numkong.dots_pack(np.pad(queries, ((0, -len(queries) % TILE), (0, 0))), dtype="int8")
+    return lambda rows: np.asarray(numkong.dots_packed(rows, packed)).astype(np.float32)
 
 
 def scan(index: SearchIndex, facets: Sequence[str], columns: int, visit: Callable[[int, Block], Any]) -> list[Any]:
@@ -75,14 +106,14 @@ def scan(index: SearchIndex, facets: Sequence[str], columns: int, visit: Callabl
             for row in range(0, len(year[0][1]), step):
                 yield start + row, [(codes[row : row + step], scales[row : row + step]) for codes, scales in year]
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         return list(pool.map(lambda each: visit(*each), blocks()))
 
 
 def best(
     index: SearchIndex,
     facets: Sequence[str],
-    score: Callable[[Block], Floats],
+    score: Score,
     keep: Sequence[int],
     allowed: Mask,
     *,
@@ -96,10 +127,10 @@ def best(
     lock, leaders = threading.Lock(), _Leaders(keep)
 
     def visit(start: int, block: Block) -> None:
-        scores = score(block)
-        wanted = allowed[start : start + len(scores)] & np.logical_or.reduce([scales > 0 for _, scales in block])
+        scores = score(block, leaders.floor)
         rows, columns = np.divmod(np.flatnonzero(scores >= leaders.floor), len(keep))
-        rows, columns = rows[wanted[rows]], columns[wanted[rows]]
+        wanted = allowed[start + rows] & np.logical_or.reduce([scales[rows] > 0 for _, scales in block])
+        rows, columns = rows[wanted], columns[wanted]
         with lock:
             leaders.add(start + rows, columns, scores[rows, columns])
 

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from patent_atlas.progress import log
-from patent_atlas.retrieval.scan import unit
 from patent_atlas.retrieval.seeds import Examples
 from patent_atlas.retrieval.text_space import TextSpace
-from patent_atlas.store.vectors import Floats
+from patent_atlas.store.vectors import Floats, unit
 
 FEWEST_TO_JUDGE = 4
 _NOTES = {

@@ -67,6 +67,11 @@ def choose_ids(index: SearchIndex, sample: int, **choice: str | None) -> list[st
     if "term" in asked:
         term = index.terms.find(asked["term"])
         found = found[:0] if term is None else np.intersect1d(found, index.terms.postings(term)[0], assume_unique=True)
+    return sample_ids(index, found, sample, **asked)
+
+
+def sample_ids(index: SearchIndex, found: Positions, sample: int, **asked: str) -> list[str]:
+    """The ids of at most `sample` of the patents that were found for what was `asked`."""
     described = " and ".join(f"{name} {value!r}" for name, value in asked.items())
     if not len(found):
         raise AtlasError(f"No patent has the {described}." + " A term has one to three words." * ("term" in asked))

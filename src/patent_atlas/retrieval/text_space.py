@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from patent_atlas.arrays import owners
 from patent_atlas.corpus.view import Positions
 from patent_atlas.retrieval.index import SearchIndex
-from patent_atlas.retrieval.scan import unit
-from patent_atlas.store.vectors import Floats
-from patent_atlas.terms.arrays import owners
+from patent_atlas.store.vectors import Floats, unit
 from patent_atlas.terms.matrix import Sparse
 
 SHRINKAGE = 2.0

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -148,8 +149,7 @@ class BigQuery(Source):
             pq.ParquetWriter(temporary, first.schema, compression="zstd") as writer,
             progress("downloading from BigQuery", total=result.total_rows, unit="row") as bar,
         ):
-            writer.write_batch(first)
-            for batch in batches:
+            for batch in chain([first], batches):
                 writer.write_batch(batch)
                 bar.update(batch.num_rows)
 

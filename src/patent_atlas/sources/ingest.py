@@ -5,7 +5,6 @@ the years it touches, whose rows from the release are taken from the store.
 """
 
 import json
-import os
 import shutil
 import time
 from collections.abc import Iterator, Sequence
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from patent_atlas.parallel import THREADS
 from patent_atlas.progress import log, progress
 from patent_atlas.project import Project
 from patent_atlas.sources import yearly
@@ -23,7 +23,7 @@ from patent_atlas.sources.rejects import Rejects
 from patent_atlas.sources.source import Source
 from patent_atlas.sources.weeks import WEEKLY_GRANTS, Weeks
 from patent_atlas.store.builder import Builder, Step
-from patent_atlas.store.files import write_text
+from patent_atlas.store.files import read_notes, write_text
 from patent_atlas.store.hashing import digest
 from patent_atlas.store.output import ALL_YEARS, Output
 from patent_atlas.store.tables import TABLES
@@ -38,8 +38,7 @@ RELEASE_IDS = "release_ids"
 RECORDS = (REJECTED, RELEASE_IDS, WEEKLY_GRANTS)
 """What ingest stores besides its assets."""
 _ORIGINS = "origins.json"
-_THREADS = 4
-"""Each thread holds one year in memory."""
+"""For each year, the release and weeks that its outputs were made from. Losing this costs one reading."""
 
 
 def ingest_recipe(project: Project, release: Output) -> str:
@@ -81,7 +80,7 @@ def ingest(builder: Builder, source: Source, years: Sequence[str]) -> None:
 @contextmanager
 def _workspace(scratch: Path) -> Iterator[tuple[Path, Executor]]:
     shutil.rmtree(scratch, ignore_errors=True)
-    threads = ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1))
+    threads = ThreadPoolExecutor(THREADS)
     try:
         yield scratch, threads
     finally:
@@ -99,7 +98,7 @@ class _Run:
         self.recipe = ingest_recipe(self.project, release)
         files, hashes = source.files(), release.table()["hash"].to_list()
         self.base = _recipe(self.project, source.options(), list(zip((f.name for f in files), hashes, strict=False)))
-        self.origins = self._origins()
+        self.origins = read_notes(self.store.root / _ORIGINS)
         self.release = self.store.confirmed(RELEASE_IDS, ALL_YEARS, self.base) if files else None
         self.stored = {year: outputs for year in due if (self.release or not files) and (outputs := self._stored(year))}
         self.weeks = Weeks(builder, dict(zip(source.weeks(), hashes[len(files) :], strict=True)))
@@ -159,13 +158,6 @@ class _Run:
         else:
             tables = {name: pl.DataFrame(schema=table.schema) for name, table in TABLES.items()}
         return yearly.combined([tables, *weekly])
-
-    def _origins(self) -> dict[str, dict[str, Any]]:
-        """For each year, the release and weeks that its outputs were made from. Losing this costs one reading."""
-        try:
-            return dict(json.loads((self.store.root / _ORIGINS).read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            return {}
 
     def _stored(self, year: str) -> dict[str, Output] | None:
         """A year's tables, if they are intact and were made from this release."""

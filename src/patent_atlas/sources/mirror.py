@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from patent_atlas.errors import AtlasError
 from patent_atlas.progress import log
 from patent_atlas.sources.catalogues import Remote
-from patent_atlas.store.files import flush_to_disk, write_text
+from patent_atlas.store.files import flush_to_disk, read_notes, write_text
 from patent_atlas.store.hashing import digest
 
 if TYPE_CHECKING:
@@ -25,10 +25,7 @@ class Mirror:
 
     def notes(self) -> dict[str, Any]:
         """What was recorded with the release in force."""
-        try:
-            return dict(json.loads(self._index.read_bytes()))
-        except (FileNotFoundError, ValueError, TypeError):
-            return {}
+        return read_notes(self._index)
 
     def files(self) -> list[Path]:
         return [self.folder / name for name in self.notes().get("files", ())]

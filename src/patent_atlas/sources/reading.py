@@ -10,6 +10,7 @@ from threading import Event
 import numpy as np
 import polars as pl
 
+from patent_atlas.arrays import run_starts
 from patent_atlas.errors import AtlasError
 from patent_atlas.progress import progress
 from patent_atlas.sources import limits
@@ -56,7 +57,9 @@ class Reading:
             patents = PATENTS.conform(patents[patents["arrival"].search_sorted(arrivals["arrival"])])
         if (abstracts := self._spills["abstracts"].take(year)) is not None:
             abstracts = abstracts.drop_nulls().filter(pl.col("row").is_first_distinct())
-            patents = patents.with_columns(patents["abstract"].scatter(abstracts["row"], abstracts["abstract"]))
+            places = pl.repeat(None, patents.height, dtype=pl.UInt32, eager=True)
+            places = places.scatter(abstracts["row"], np.arange(abstracts.height, dtype=np.uint32))
+            patents = patents.with_columns(abstracts["abstract"].gather(places).fill_null(patents["abstract"]))
         children = {name: arranged(TABLES[name], self._spills[name].take(year), patents) for name in CHILDREN}
         return {**children, "patents": patents}
 
@@ -111,7 +114,7 @@ class Reading:
     def _addressed(self, part: Part, rows: pl.DataFrame, rejects: Rejects) -> pl.DataFrame:
         keys = rows["patent_id"].hash().to_numpy()
         # A patent's rows usually lie together, so each run of equal ids is looked up once.
-        starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+        starts = run_starts(keys)
         order = np.argsort(keys[starts])
         found = np.empty(len(starts), np.int64)
         found[order] = np.searchsorted(self._keys, keys[starts][order]).clip(max=len(self._keys) - 1)

@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 
 from patent_atlas.errors import AtlasError
+from patent_atlas.parallel import in_threads
 from patent_atlas.project import Project
 from patent_atlas.store.hashing import file_digest
 from patent_atlas.store.stage import Stage, Task
@@ -31,10 +32,8 @@ def _build(task: Task) -> None:
 
     source = open_source(task.project)
     known = {tuple(row[:3]): row[3] for row in task.previous.table().rows()} if task.previous else {}
-    rows = [
-        (*seen, known.get(tuple(seen)) or file_digest(path))
-        for path, seen in zip((*source.files(), *source.weeks()), listing(task.project)["files"], strict=True)
-    ]
+    files = zip((*source.files(), *source.weeks()), listing(task.project)["files"], strict=True)
+    rows = list(in_threads(lambda file: (*file[1], known.get(tuple(file[1])) or file_digest(file[0])), files))
     task.out.write_table(pl.DataFrame(rows, schema=list(SOURCE_RELEASE.schema), orient="row"))
     task.out.meta.update(source=task.project.settings.source.kind, credit=source.credit, caveats=source.caveats)
 

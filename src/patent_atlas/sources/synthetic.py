@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import ranges
 from patent_atlas.progress import progress
 from patent_atlas.sources.patentsview import FILES, PatentsView
 from patent_atlas.sources.source import Part
@@ -148,7 +149,7 @@ class _World:
     def repeat(self, patents: Numbers, counts: Numbers) -> tuple[Numbers, Numbers]:
         """Each patent `counts` times, with a sequence number."""
         counts = counts.astype(np.int64)
-        return np.repeat(patents, counts), np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        return np.repeat(patents, counts), ranges(np.zeros_like(counts), counts)
 
     def favoured(self, ranks: Numbers, purpose: int, *keys: Numbers) -> Numbers:
         """Round ranks down to multiples of a random power of two, which gives degrees a heavy tail."""

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from patent_atlas.errors import AtlasError
+from patent_atlas.parallel import in_threads
 from patent_atlas.sources import archives, limits
 from patent_atlas.sources.source import Reject
 
@@ -44,8 +45,8 @@ def read_tsv(path: Path, required: set[str], optional: set[str], reject: Reject)
     names = [name if header.index(name) == place else f"{name} {place}" for place, name in enumerate(header)]
     wanted = [name for name in names if name in required | optional]
     absent = [pl.lit(None, pl.String).alias(name) for name in optional - set(names)]
-    for text in whole_rows(chain([start.partition(b"\n")[2]], blocks), path):
-        rows = _regular(text, names, wanted)
+    texts = whole_rows(chain([start.partition(b"\n")[2]], blocks), path)
+    for text, rows in in_threads(lambda text: (text, _regular(text, names, wanted)), texts):
         yield (_irregular(text, names, wanted, path, reject) if rows is None else rows).with_columns(absent)
 
 

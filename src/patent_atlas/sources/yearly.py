@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import run_starts
 from patent_atlas.errors import AtlasError
 from patent_atlas.store.draft import ROW_GROUP
 from patent_atlas.store.hashing import column_digest, digest
@@ -26,8 +27,7 @@ def arranged(table: Table, rows: pl.DataFrame | None, patents: pl.DataFrame) -> 
     if not (keys[1:] > keys[:-1]).all():
         # An unstable sort is several times faster, and the least position among equals is the first.
         order = np.argsort(keys)
-        keys = keys[order]
-        rows = rows[np.minimum.reduceat(order, np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]])))]
+        rows = rows[np.minimum.reduceat(order, run_starts(keys[order]))]
     return table.conform(rows.with_columns(patents["patent_id"].gather(rows["row"])))
 
 

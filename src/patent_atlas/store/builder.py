@@ -64,6 +64,13 @@ def corpus_years(project: "Project") -> list[str]:
     return [year for year in project.store.partitions("patents") if int(year) >= project.settings.corpus.first_year]
 
 
+def yearly_snapshots(project: "Project", asset: str) -> list[Output]:
+    """An asset's output for each ingested year, kept readable while a build runs."""
+    if not (years := corpus_years(project)):
+        raise AtlasError(f"Nothing has been built in {project.root}. Run `patent-atlas build` first.")
+    return [project.store.snapshot(asset, year) for year in years]
+
+
 def needs(stages: Mapping[str, Stage], stage: Stage, partition: str, years: list[str]) -> dict[str, list[str]]:
     """The partitions of each input that one partition of a stage reads."""
     own = [partition] if stage.yearly else years
@@ -106,6 +113,8 @@ class Builder:
         results: Iterable[Step] = run(_build, [self.project] * len(due), due, [self.retrain] * len(due))
         for step in progress(name, total=len(due), unit="year", items=results) if len(due) > 1 else results:
             self.record(step)
+        if due:  # What this replaced would otherwise take room until the build ends.
+            store.sweep([*TABLES, *self.stages])
         return [self.steps[name, partition] for partition in partitions]
 
     def _recipes(self, stage: Stage, partitions: list[str]) -> list[Recipe]:

@@ -1,10 +1,12 @@
-"""Writing a file so that a reader, or a crash, sees all of it or none."""
+"""Writing a file so that a reader, or a crash, sees all of it or none; and reading small records."""
 
+import json
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 
 def flush_to_disk(path: Path) -> None:
@@ -30,3 +32,11 @@ def write_text(path: Path, text: str) -> None:
     """Replace `path` atomically."""
     with replacing(path) as temporary:
         temporary.write_text(text, encoding="utf-8")
+
+
+def read_notes(path: Path) -> dict[str, Any]:
+    """A JSON object that can be made again, and so is empty if it is absent or damaged."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return {}

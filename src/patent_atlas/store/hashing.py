@@ -9,6 +9,9 @@ import numpy as np
 import polars as pl
 import xxhash
 
+_HASHED_BYTES = 1 << 21
+"""About how much text is joined at a time, so that it stays in the processor's cache."""
+
 
 def digest(value: Any) -> str:
     """The hash of anything JSON can hold."""
@@ -32,7 +35,9 @@ def column_digest(column: pl.Series) -> str:
     if column.dtype != pl.String:
         state.update(values.to_physical().to_numpy().tobytes())
         return state.hexdigest()
-    state.update(values.str.len_bytes().to_numpy().tobytes())
-    for start in range(0, len(values), 50_000):
-        state.update(values.slice(start, 50_000).str.join("").cast(pl.Binary).item())
+    lengths = values.str.len_bytes().to_numpy()
+    state.update(lengths.tobytes())
+    step = 1 + int(_HASHED_BYTES / (lengths.mean() + 1))
+    for start in range(0, len(values), step):
+        state.update(values.slice(start, step).str.join("").cast(pl.Binary).item())
     return state.hexdigest()

@@ -11,6 +11,12 @@ Codes = NDArray[np.int8]
 Floats = NDArray[np.float32]
 
 
+def unit(vectors: Floats) -> Floats:
+    """Rows scaled to length 1; rows of zeros stay."""
+    lengths = np.sqrt(np.einsum("...i,...i->...", vectors, vectors))[..., None]
+    return np.asarray(vectors / np.where(lengths > 0, lengths, 1))
+
+
 def quantise(vectors: NDArray[np.floating]) -> tuple[Codes, Floats]:
     """Codes and scales for the directions of `vectors`. A row of zeros is marked as missing."""
     values = np.asarray(vectors, dtype=np.float32)
@@ -22,4 +28,4 @@ def quantise(vectors: NDArray[np.floating]) -> tuple[Codes, Floats]:
 
 def dequantise(codes: Codes, scales: Floats) -> Floats:
     """Unit vectors, and zeros where the facet is missing."""
-    return codes.astype(np.float32) * scales[:, None]
+    return np.multiply(codes, scales[:, None], dtype=np.float32)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from patent_atlas.terms.arrays import owners, ranges
+from patent_atlas.arrays import owners, ranges
 from patent_atlas.terms.grammar import noun_phrases
 from patent_atlas.terms.lexicon import Kind, lemma
 from patent_atlas.terms.stoplists import built_in

@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import offsets_of
+from patent_atlas.parallel import in_threads
 from patent_atlas.store.stage import Task
 from patent_atlas.store.tables import in_scope
 from patent_atlas.terms import kernels
-from patent_atlas.terms.arrays import in_threads, offsets_of
 from patent_atlas.terms.tokens import FORM_SHIFT, Chunks, Tokenizer
 
 _BATCH = 4000

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import among
 from patent_atlas.store.files import replacing, write_text
 from patent_atlas.terms.lexicon import lemma
 from patent_atlas.terms.selection import Selection
@@ -69,7 +70,7 @@ def term_graph(
         names.update(zip(unnamed, matrix.spell(np.array(unnamed, int), list(map(patents, unnamed))), strict=True))
         found = []
         for other in others:
-            together = _common(patents(term), patents(other))
+            together = int(np.count_nonzero(among(*sorted((patents(term), patents(other)), key=len))))
             weight = float(npmi(together, len(patents(term)), len(patents(other)), total))
             if (
                 together >= 2 + (len(patents(term)) >= 30)
@@ -91,11 +92,6 @@ def term_graph(
         pl.DataFrame(nodes, {"term": pl.String, "rank": pl.Int64, "families": pl.Int64}, orient="row"),
         pl.DataFrame(edges, {"source": str, "target": str, "families": int, "weight": float}, orient="row"),
     )
-
-
-def _common(one: NDArray[Any], other: NDArray[Any]) -> int:
-    few, many = sorted((one, other), key=len)
-    return int(np.count_nonzero(many.take(np.searchsorted(many, few), mode="clip") == few))
 
 
 def _overlapping(*labels: str) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from patent_atlas.errors import AtlasError, import_extra
+from patent_atlas.store.vectors import unit
 from patent_atlas.terms.lexicon import lemma
 from patent_atlas.terms.stoplists import built_in
 
@@ -19,10 +20,6 @@ Encode = Callable[[list[str]], NDArray[Any]]
 Likeness = Callable[[list[str]], NDArray[np.bool_]]
 ENCODER_LIKENESS, WORD_LIKENESS = 0.3, 0.6
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
-
-
-def _unit(rows: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(1e-9))
 
 
 def _read_vectors(path: Path) -> Any:
@@ -47,7 +44,7 @@ def word_vector_encoder(path: Path) -> Encode:
     vectors = _read_vectors(path)
     common = vectors.vectors[:20_000]
     # Word vectors share a direction that makes any two phrases look alike. A small file cannot show it.
-    centre = _unit(common).mean(axis=0) * (len(common) >= 1000)
+    centre = unit(common).mean(axis=0) * (len(common) >= 1000)
 
     def encode(phrases: list[str]) -> NDArray[Any]:
         rows = np.zeros((len(phrases), vectors.vector_size), np.float32)
@@ -55,8 +52,8 @@ def word_vector_encoder(path: Path) -> Encode:
             for word in re.findall(r"\w+", phrase):
                 known = next((form for form in (word, word.lower(), lemma(word.lower())) if form in vectors), None)
                 if known is not None:
-                    row += _unit(vectors[known]) - centre
-        return _unit(rows)
+                    row += unit(vectors[known]) - centre
+        return unit(rows)
 
     return encode
 
@@ -67,7 +64,7 @@ def sentence_encoder(project: "Project") -> Encode:
 
     encoder = load_encoder(project.settings.text, project.root)
     centre = encoder.encode(list(built_in("stop_alone"))).mean(axis=0)
-    return lambda phrases: _unit(encoder.encode(phrases) - centre)
+    return lambda phrases: unit(encoder.encode(phrases) - centre)
 
 
 def likeness(

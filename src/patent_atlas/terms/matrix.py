@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from patent_atlas.arrays import offsets_of, owners, ranges
+from patent_atlas.parallel import in_threads
 from patent_atlas.store.output import Output
-from patent_atlas.terms.arrays import in_threads, offsets_of, owners, ranges
 from patent_atlas.terms.tokens import FORM_SHIFT, Tokenizer, term_keys
 from patent_atlas.terms.yearly import YearTokens
 

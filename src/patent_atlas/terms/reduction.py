@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from patent_atlas.parallel import THREADS, in_threads
 from patent_atlas.store.stage import Task
 from patent_atlas.terms import kernels
-from patent_atlas.terms.arrays import THREADS, in_threads
 from patent_atlas.terms.documents import UNDATED, first_of_families, read_dates
 from patent_atlas.terms.matrix import TermMatrix
 from patent_atlas.terms.periods import covered_until

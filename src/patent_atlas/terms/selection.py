@@ -10,11 +10,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import offsets_of
 from patent_atlas.corpus.view import Corpus, Filters, Mask
 from patent_atlas.errors import AtlasError
 from patent_atlas.settings.terms import TermSettings
 from patent_atlas.store.output import ALL_YEARS, Output
-from patent_atlas.terms.arrays import offsets_of
 from patent_atlas.terms.documents import UNDATED, first_of_families
 from patent_atlas.terms.matrix import TermMatrix
 from patent_atlas.terms.periods import first_day, last_day, month_of

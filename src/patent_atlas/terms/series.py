@@ -6,10 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import offsets_of
 from patent_atlas.corpus.names import firm_key
+from patent_atlas.parallel import THREADS, in_threads
 from patent_atlas.store.stage import Task
 from patent_atlas.terms import kernels
-from patent_atlas.terms.arrays import THREADS, in_threads, offsets_of
 from patent_atlas.terms.documents import UNDATED
 from patent_atlas.terms.matrix import TermMatrix
 from patent_atlas.terms.periods import first_day

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from patent_atlas.terms.arrays import in_threads
+from patent_atlas.parallel import in_threads
 
 Values = NDArray[np.float64]
 MISSING = 1e8

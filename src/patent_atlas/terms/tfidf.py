@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import offsets_of
+from patent_atlas.parallel import in_threads
 from patent_atlas.progress import progress
 from patent_atlas.store.stage import Task
 from patent_atlas.terms import kernels
-from patent_atlas.terms.arrays import in_threads, offsets_of
 from patent_atlas.terms.matrix import MIN_PHRASE_USE, POSTING
 from patent_atlas.terms.tokens import Tokenizer
 from patent_atlas.terms.yearly import YearTokens

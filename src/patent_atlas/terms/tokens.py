@@ -14,8 +14,8 @@ import polars as pl
 import xxhash
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import offsets_of
 from patent_atlas.terms import lexicon
-from patent_atlas.terms.arrays import offsets_of
 from patent_atlas.terms.grammar import noun_phrases
 from patent_atlas.terms.lexicon import Kind
 

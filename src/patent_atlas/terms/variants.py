@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import among
 from patent_atlas.terms.lexicon import lemma
 
 MIN_OVERLAP = 0.5
@@ -38,8 +39,7 @@ class Group:
 def _found_in(patents: NDArray[Any], *others: NDArray[Any]) -> float:
     """The share of `patents` that are in one of `others`, from an even sample."""
     sample = patents[:: len(patents) // _SAMPLE + 1]
-    hits = [other.take(np.searchsorted(other, sample), mode="clip") == sample for other in others]
-    return float(np.any(hits, axis=0).mean())
+    return float(np.any([among(sample, other) for other in others], axis=0).mean())
 
 
 def _abbreviates(short: list[str], long: list[str]) -> bool:

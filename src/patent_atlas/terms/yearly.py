@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import ranges
 from patent_atlas.store.output import Output
-from patent_atlas.terms.arrays import ranges
 from patent_atlas.terms.tokens import FORM_SHIFT, term_keys
 
 

@@ -1,0 +1,38 @@
+"""Ragged and sorted arrays in numpy."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def offsets_of(lengths: NDArray[Any]) -> NDArray[np.int64]:
+    """Where each run starts, and then where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets
+
+
+def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> NDArray[np.int64]:
+    """The ranges from each start, end to end."""
+    offsets = offsets_of(lengths)
+    found: NDArray[np.int64] = np.repeat(starts - offsets[:-1], lengths)
+    found += np.arange(offsets[-1])
+    return found
+
+
+def owners(lengths: NDArray[Any]) -> NDArray[np.int64]:
+    """For each element of runs with these lengths, the number of its run."""
+    return np.repeat(np.arange(len(lengths)), lengths)
+
+
+def run_starts(values: NDArray[Any]) -> NDArray[np.intp]:
+    """Where each run of equal values starts."""
+    return np.flatnonzero(np.concatenate([np.ones(len(values[:1]), np.bool_), values[1:] != values[:-1]]))
+
+
+def among(values: NDArray[Any], ascending: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which of `values` are in a sorted array."""
+    if not len(ascending):
+        return np.zeros(len(values), np.bool_)
+    return np.asarray(ascending.take(np.searchsorted(ascending, values), mode="clip") == values)
