@@ -1,11 +1,13 @@
-"""Every stage and command on 9.45 million invented patents. It takes hours and needs about 60 GB of disk."""
+"""Every stage, command and refresh on 9.45 million invented patents. It needs about 60 GB of disk."""
 
 from pathlib import Path
 
 import polars as pl
 
-from benchmarks.invented import measure_size
+from benchmarks.invented import invented_project, measure_size, time_refreshes
+
+SIZE = 9_450_000
 
 
 def run(data: Path, work: Path) -> pl.DataFrame:
-    return measure_size(work, 9_450_000)
+    return pl.concat([measure_size(work, SIZE), time_refreshes(invented_project(work, SIZE))])

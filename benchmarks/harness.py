@@ -1,8 +1,11 @@
 """Timing, peak memory, and the real projects that several benchmarks share."""
 
+import subprocess
+import sys
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -23,35 +26,60 @@ class Measured(Generic[T]):
     peak_gib: float
 
 
-def measure(call: Callable[[], T], repeats: int = 1) -> Measured[T]:
-    """Run `call` `repeats` times and keep the shortest time. Memory leaves out pages mapped from files."""
-    process, done, peak = psutil.Process(), threading.Event(), 0
+@contextmanager
+def sampled(read: Callable[[], float], seconds: float) -> Iterator[list[float]]:
+    """A list that gains a reading every so many seconds. A process or file may vanish while it is read."""
+    done, readings = threading.Event(), []
 
     def watch() -> None:
-        nonlocal peak
         while True:
-            try:
-                usage = [each.memory_info() for each in (process, *process.children(recursive=True))]
-                peak = max(peak, sum(each.rss - getattr(each, "shared", 0) for each in usage))
-            except psutil.NoSuchProcess:
-                pass
-            if done.wait(0.1):
+            with suppress(psutil.NoSuchProcess, FileNotFoundError):
+                readings.append(read())
+            if done.wait(seconds):
                 return
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     try:
-        times = []
+        yield readings
+    finally:
+        done.set()
+        watcher.join()
+
+
+def measure(call: Callable[[], T], repeats: int = 1) -> Measured[T]:
+    """Run `call` `repeats` times and keep the shortest time. Memory leaves out pages mapped from files."""
+    process, times = psutil.Process(), []
+
+    def held() -> float:
+        usage = [each.memory_info() for each in (process, *process.children(recursive=True))]
+        return sum(each.rss - getattr(each, "shared", 0) for each in usage) / 2**30
+
+    with sampled(held, 0.1) as memory:
         for _ in range(repeats):
             started = time.perf_counter()
             value = call()
             times.append(time.perf_counter() - started)
-    finally:
-        done.set()
-        watcher.join()
-    return Measured(value, min(times), round(peak / 2**30, 2))
+    return Measured(value, min(times), round(max(memory, default=0), 2))
+
+
+def race(calls: Mapping[str, Callable[[], T]], rounds: int) -> dict[str, Measured[T]]:
+    """Each call's fastest run. They take turns, so that a slow spell of the machine falls on all alike."""
+    runs: dict[str, list[Measured[T]]] = {name: [] for name in calls}
+    for _ in range(rounds):
+        for name, call in calls.items():
+            time.sleep(0.3)  # The threads of BLAS and OpenMP spin for a while after their work.
+            runs[name].append(measure(call))
+    return {name: min(each, key=lambda run: run.seconds) for name, each in runs.items()}
 
 
 def project(folder: Path, source: str, path: Any = None, /, **settings: dict[str, Any]) -> Atlas:
     """Open the project in `folder`, making it on first use."""
     return Atlas.open(folder) if (folder / "atlas.toml").exists() else Atlas.init(folder, source, path, settings)
+
+
+def command(atlas: Atlas, *arguments: str) -> None:
+    """Run the installed program, as a user does."""
+    subprocess.run(
+        [Path(sys.executable).with_name("patent-atlas"), "-C", atlas.root, *arguments], check=True, capture_output=True
+    )

@@ -8,13 +8,14 @@ import shutil
 import zipfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import duckdb
 import polars as pl
 
-from benchmarks.harness import measure
+from benchmarks.harness import race
 from patent_atlas import Atlas
 from patent_atlas.resources.project import open_build
 from patent_atlas.sources.ingest import ingest
@@ -44,15 +45,23 @@ def run(data: Path, work: Path, size: int = SIZE, span: int = SPAN) -> pl.DataFr
         write_corpus(source.with_suffix(".part"), size, span, seed=0, wide=True)
         source.with_suffix(".part").rename(source)
     shutil.rmtree(out, ignore_errors=True)
-    atlas = Atlas.init(out / "ours", "patentsview", source)
-    ways: dict[str, Callable[[], object]] = {
-        "build --only patents": partial(atlas.build, only="patents"),
-        "the same without Dagster": partial(without_dagster, Atlas.init(out / "bare", "patentsview", source)),
-        "unzip, then polars": partial(with_polars, source, out / "polars"),
-        "unzip, then DuckDB": partial(with_duckdb, source, out / "duckdb"),
+    folders = (out / str(number) for number in count())
+
+    def project() -> Atlas:
+        return Atlas.init(next(folders), "patentsview", source, {"corpus": {"first_year": LAST_YEAR - span + 1}})
+
+    def with_dagster() -> Atlas:
+        (atlas := project()).build(only="patents")
+        return atlas
+
+    ways: dict[str, Callable[[], Any]] = {
+        "build --only patents": with_dagster,
+        "the same without Dagster": lambda: without_dagster(project()),
+        "unzip, then polars": lambda: with_polars(source, next(folders)),
+        "unzip, then DuckDB": lambda: with_duckdb(source, next(folders)),
     }
-    timed = {name: measure(call) for name, call in ways.items()}
-    _compare(atlas, out / "polars", out / "duckdb")
+    timed = race(ways, 2)
+    _compare(*(way.value for way in timed.values() if way.value))
     shutil.rmtree(out)
     ours = timed["build --only patents"].seconds
     rows = [(name, size, way.seconds, way.seconds / ours, way.peak_gib) for name, way in timed.items()]
@@ -78,7 +87,7 @@ def _unzip(source: Path, out: Path) -> dict[str, Path]:
     return {part: out / f"{stem}.tsv" for part, stem in FILES.items()}
 
 
-def with_polars(source: Path, out: Path) -> None:
+def with_polars(source: Path, out: Path) -> Path:
     files = _unzip(source, out)
 
     def scan(part: str) -> pl.LazyFrame:
@@ -99,9 +108,10 @@ def with_polars(source: Path, out: Path) -> None:
     for name, columns in _CHILDREN.items():
         rows = scan(name).sql(f"SELECT patent_id, {columns} FROM self")
         write(name, rows.join(addresses.lazy(), on="patent_id"), ["row", TABLES[name].key[1]])
+    return _without_text(out)
 
 
-def with_duckdb(source: Path, out: Path) -> None:
+def with_duckdb(source: Path, out: Path) -> Path:
     files = _unzip(source, out)
 
     def scan(part: str) -> str:
@@ -132,6 +142,13 @@ def with_duckdb(source: Path, out: Path) -> None:
             select = "SELECT DISTINCT" if name == "citations" else "SELECT"
             rows = f"{select} patent_id, row, year, {columns} FROM {scan(name)} JOIN patents USING (patent_id)"
             write(name, rows, f"row, {TABLES[name].key[1]}")
+    return _without_text(out)
+
+
+def _without_text(out: Path) -> Path:
+    for path in out.glob("*.tsv"):
+        path.unlink()
+    return out
 
 
 def _compare(atlas: Atlas, *peers: Path) -> None:

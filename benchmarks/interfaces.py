@@ -1,25 +1,17 @@
 """What a user waits for on the demo: whole commands, a re-rank in the explorer, and a report of 20,000 patents."""
 
 import shutil
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
 from benchmarks import corpora
-from benchmarks.harness import measure
+from benchmarks.harness import command, measure
 from patent_atlas import Atlas
 from patent_atlas.landscapes.definition import read_definition
 from patent_atlas.retrieval.index import SearchIndex
 from patent_atlas.web.app import make_app
-
-
-def command(atlas: Atlas, *arguments: str) -> None:
-    subprocess.run(
-        [Path(sys.executable).with_name("patent-atlas"), "-C", atlas.root, *arguments], check=True, capture_output=True
-    )
 
 
 def run(data: Path, work: Path) -> pl.DataFrame:

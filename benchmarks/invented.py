@@ -5,14 +5,16 @@ Generated vectors stand in for the sentence encoder, and each graph is trained f
 
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import measure, project
+from benchmarks.harness import command, measure, project, sampled
+from benchmarks.week import GRANTS, write_week
 from patent_atlas import Atlas
 from patent_atlas.catalog import STAGES, is_yearly
 from patent_atlas.sources.ingest import ingest
@@ -22,6 +24,7 @@ from patent_atlas.status import partition_years
 from patent_atlas.store.builder import Builder
 
 WORDS = 14
+WEEKS = "weeks"
 
 
 class GeneratedVectors:
@@ -35,52 +38,78 @@ class GeneratedVectors:
 
 
 def invented_project(work: Path, size: int) -> Atlas:
-    return project(work / f"invented-{size}", "synthetic", source={"size": size, "span": 49}, graph={"epochs": 1})
+    folder = work / f"invented-{size}"
+    (folder / WEEKS).mkdir(parents=True, exist_ok=True)
+    return project(folder, "synthetic", source={"size": size, "span": 49, "top_up": WEEKS}, graph={"epochs": 1})
+
+
+def _timed(atlas: Atlas, call: Callable[[], object], repeats: int = 1) -> dict[str, float]:
+    """The time of a call, with the most memory and the largest store seen meanwhile."""
+
+    def stored() -> float:
+        return sum(path.stat().st_blocks * 512 for path in atlas.store.root.rglob("*")) / 1e9
+
+    with sampled(stored, 5) as disk:
+        took = measure(call, repeats)
+    return {"seconds": took.seconds, "peak_gib": took.peak_gib, "peak_store_gb": max([*disk, stored()])}
+
+
+def _once(atlas: Atlas, record: str, steps: dict[str, Callable[[], object]]) -> pl.DataFrame:
+    """Steps that change the project are measured once, and remembered in the file `record`."""
+    path = atlas.root / record
+    rows = pl.read_csv(path).to_dicts() if path.exists() else []
+    for name, step in steps.items():
+        if name not in {row["step"] for row in rows}:
+            rows.append({"step": name, **_timed(atlas, step)})
+            pl.DataFrame(rows).write_csv(path)
+    return pl.DataFrame(rows)
 
 
 def build_stages(atlas: Atlas) -> pl.DataFrame:
-    """Build what is not yet built, each stage in a process of its own, and return the first measurements."""
-    record = atlas.root / "stages.csv"
-    rows = pl.read_csv(record).rows() if record.exists() else []
-    for name in ("generate", "ingest", *(name for name in STAGES if name != "source_release")):
-        if name not in {row[0] for row in rows}:
-            step = [sys.executable, "-m", "benchmarks.invented", atlas.root, name]
-            took = measure(lambda step=step: subprocess.run(step, check=True))
-            rows.append((name, took.seconds, took.peak_gib))
-            pl.DataFrame(rows, schema=["step", "seconds", "peak_gib"], orient="row").write_csv(record)
-    return pl.read_csv(record).filter(pl.col("step") != "generate")
+    """The first build, each stage in a process of its own."""
+    names = ("generate", "ingest", *(name for name in STAGES if name != "source_release"))
+    script = [sys.executable, "-m", "benchmarks.invented", atlas.root]
+    steps = {name: partial(subprocess.run, [*script, name], check=True) for name in names}
+    return _once(atlas, "stages.csv", steps).filter(pl.col("step") != "generate")
 
 
 def time_commands(atlas: Atlas) -> pl.DataFrame:
-    """Whole commands, with a warm cache."""
+    """Whole commands, with a warm cache. The landscape stays, so builds keep it and its report current."""
     seeds = atlas.similar(str(FIRST_ID + atlas.settings.source.size // 2), method="mean", facets="text", top=250)
-    ids, rows = seeds["patent_id"].to_list(), []
+    ids = seeds["patent_id"].to_list()
+
+    def landscape(method: str) -> None:
+        atlas.store.withdraw("landscapes", "timed")
+        command(atlas, "landscape", "timed", *ids, "--method", method)
+
     commands = {
-        "similar, 10 seeds": ["similar", *ids[:10]],
-        "landscape, 250 seeds": ["landscape", "timed", *ids],
-        "terms emerging": ["terms", "emerging"],
-        "build, nothing changed": ["build"],
+        "similar, 10 seeds": partial(command, atlas, "similar", *ids[:10]),
+        "landscape --method snn, 250 seeds": partial(landscape, "snn"),
+        "landscape, 250 seeds": partial(landscape, "auto"),
+        "terms emerging": partial(command, atlas, "terms", "emerging"),
+        "build, nothing changed": partial(command, atlas, "build"),
     }
-    for name, arguments in commands.items():
+    return pl.DataFrame([{"step": name, **_timed(atlas, call, 2)} for name, call in commands.items()])
 
-        def run(arguments: list[str] = arguments) -> None:
-            (atlas.root / "landscapes" / "timed.toml").unlink(missing_ok=True)
-            atlas.store.withdraw("landscapes", "timed")
-            subprocess.run(
-                [sys.executable, "-m", "patent_atlas", "-C", atlas.root, *arguments], check=True, capture_output=True
-            )
 
-        took = measure(run, repeats=2)
-        rows.append((name, took.seconds, took.peak_gib))
-    return pl.DataFrame(rows, schema=["step", "seconds", "peak_gib"], orient="row")
+def time_refreshes(atlas: Atlas) -> pl.DataFrame:
+    """Whole builds after a new week of grants, which the real encoder reads. The second also retrains both graphs."""
+
+    def refresh(week: Path, *options: str) -> None:
+        week.rename(atlas.root / WEEKS / week.name)
+        command(atlas, "build", *options)
+
+    steps = {
+        f"build, {GRANTS:,} new grants": partial(refresh, write_week(atlas, 1)),
+        f"build --retrain, {GRANTS:,} more": partial(refresh, write_week(atlas, 2), "--retrain"),
+    }
+    return _once(atlas, "refreshes.csv", steps)
 
 
 def measure_size(work: Path, size: int) -> pl.DataFrame:
-    """Every stage and command at one size, and the store's size on disk."""
+    """Every stage and command at one size."""
     atlas = invented_project(work, size)
-    rows = pl.concat([build_stages(atlas), time_commands(atlas)])
-    disk = sum(path.stat().st_size for path in atlas.store.root.rglob("*") if path.is_file()) / 1e9
-    return pl.concat([rows, pl.DataFrame({"step": "store on disk", "disk_gb": disk})], how="diagonal")
+    return pl.concat([build_stages(atlas), time_commands(atlas)])
 
 
 def _build(atlas: Atlas, name: str) -> None:

@@ -6,11 +6,12 @@ import faiss
 import numpy as np
 import polars as pl
 
-from benchmarks.harness import measure
+from benchmarks.harness import race
 from benchmarks.invented import build_stages, invented_project
-from patent_atlas.landscapes.google import nearest_to_centres
+from patent_atlas.landscapes.nearest import nearest_to_centres
 from patent_atlas.retrieval.index import SearchIndex
-from patent_atlas.retrieval.scan import stored_joined, unit
+from patent_atlas.retrieval.scan import stored_joined
+from patent_atlas.store.vectors import unit
 
 TOP = 1000
 
@@ -36,7 +37,7 @@ def run(data: Path, work: Path) -> pl.DataFrame:
                 )
             ],
         }
-        took = {name: measure(search, repeats=4) for name, search in searches.items()}
+        took = race(searches, 9)
         peer = min(took["numpy"].seconds, took["faiss flat"].seconds)
         for name, each in took.items():
             recall = np.mean(

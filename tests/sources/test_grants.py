@@ -6,7 +6,8 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sources.invented import RELEASE, built, contents, grant_xml, patent, stored, week_zip
+from sources.invented import RELEASE, built, contents, patent, stored, week_zip
+from sources.invented_xml import grant_xml
 
 from helpers import SHARED, build_directly, needs_shared, project_of, write_patentsview
 from patent_atlas import Atlas
