@@ -4,10 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from benchmarks.invented import invented_project, measure_size, time_refreshes
-
-SIZE = 9_450_000
+from benchmarks.invented import build_stages, invented_project, time_commands, time_release, time_week
 
 
 def run(data: Path, work: Path) -> pl.DataFrame:
-    return pl.concat([measure_size(work, SIZE), time_refreshes(invented_project(work, SIZE))])
+    atlas = invented_project(work, 9_450_000)
+    return pl.concat([step(atlas) for step in (build_stages, time_release, time_commands, time_week)])

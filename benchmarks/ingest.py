@@ -21,7 +21,8 @@ from patent_atlas.resources.project import open_build
 from patent_atlas.sources.ingest import ingest
 from patent_atlas.sources.patentsview import FILES
 from patent_atlas.sources.registry import open_source
-from patent_atlas.sources.synthetic import LAST_YEAR, write_corpus
+from patent_atlas.sources.synthetic import write_corpus
+from patent_atlas.sources.world import LAST_YEAR
 from patent_atlas.status import partition_years
 from patent_atlas.store.tables import TABLES
 

@@ -5,7 +5,7 @@ Generated vectors stand in for the sentence encoder, and each graph is trained f
 
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -14,17 +14,19 @@ import numpy as np
 import polars as pl
 
 from benchmarks.harness import command, measure, project, sampled
-from benchmarks.week import GRANTS, write_week
+from benchmarks.week import GRANTS, WEEKS, write_week
 from patent_atlas import Atlas
 from patent_atlas.catalog import STAGES, is_yearly
 from patent_atlas.sources.ingest import ingest
 from patent_atlas.sources.registry import open_source
-from patent_atlas.sources.synthetic import FIRST_ID
+from patent_atlas.sources.synthetic import Synthetic, write_part
+from patent_atlas.sources.world import FIRST_ID, World
 from patent_atlas.status import partition_years
 from patent_atlas.store.builder import Builder
 
 WORDS = 14
-WEEKS = "weeks"
+CITING = 14.7
+"""At full size, the new release then has as many distinct citations as the real record."""
 
 
 class GeneratedVectors:
@@ -54,7 +56,7 @@ def _timed(atlas: Atlas, call: Callable[[], object], repeats: int = 1) -> dict[s
     return {"seconds": took.seconds, "peak_gib": took.peak_gib, "peak_store_gb": max([*disk, stored()])}
 
 
-def _once(atlas: Atlas, record: str, steps: dict[str, Callable[[], object]]) -> pl.DataFrame:
+def _once(atlas: Atlas, record: str, steps: Mapping[str, Callable[[], object]]) -> pl.DataFrame:
     """Steps that change the project are measured once, and remembered in the file `record`."""
     path = atlas.root / record
     rows = pl.read_csv(path).to_dicts() if path.exists() else []
@@ -68,8 +70,7 @@ def _once(atlas: Atlas, record: str, steps: dict[str, Callable[[], object]]) -> 
 def build_stages(atlas: Atlas) -> pl.DataFrame:
     """The first build, each stage in a process of its own."""
     names = ("generate", "ingest", *(name for name in STAGES if name != "source_release"))
-    script = [sys.executable, "-m", "benchmarks.invented", atlas.root]
-    steps = {name: partial(subprocess.run, [*script, name], check=True) for name in names}
+    steps = {name: partial(_apart, atlas, name) for name in names}
     return _once(atlas, "stages.csv", steps).filter(pl.col("step") != "generate")
 
 
@@ -92,27 +93,31 @@ def time_commands(atlas: Atlas) -> pl.DataFrame:
     return pl.DataFrame([{"step": name, **_timed(atlas, call, 2)} for name, call in commands.items()])
 
 
-def time_refreshes(atlas: Atlas) -> pl.DataFrame:
-    """Whole builds after a new week of grants, which the real encoder reads. The second also retrains both graphs."""
-
-    def refresh(week: Path, *options: str) -> None:
-        week.rename(atlas.root / WEEKS / week.name)
-        command(atlas, "build", *options)
-
-    steps = {
-        f"build, {GRANTS:,} new grants": partial(refresh, write_week(atlas, 1)),
-        f"build --retrain, {GRANTS:,} more": partial(refresh, write_week(atlas, 2), "--retrain"),
-    }
-    return _once(atlas, "refreshes.csv", steps)
+def time_release(atlas: Atlas) -> pl.DataFrame:
+    """A whole build of a new release, with a week on top. It has enough new citations to retrain their model."""
+    if not (atlas.root / "release.csv").exists():
+        source = atlas.settings.source
+        write_part(Synthetic(atlas).folder(), World(source.size, source.span, source.seed, CITING), "citations")
+        write_week(atlas, 1)
+    return _once(atlas, "release.csv", {"build, new release": partial(_apart, atlas, "release")})
 
 
-def measure_size(work: Path, size: int) -> pl.DataFrame:
-    """Every stage and command at one size."""
-    atlas = invented_project(work, size)
-    return pl.concat([build_stages(atlas), time_commands(atlas)])
+def time_week(atlas: Atlas) -> pl.DataFrame:
+    """A whole build after a week of grants, which the real encoder reads."""
+    if not (atlas.root / "week.csv").exists():
+        write_week(atlas, 2)
+    return _once(atlas, "week.csv", {f"build, {GRANTS:,} new grants": partial(command, atlas, "build")})
+
+
+def _apart(atlas: Atlas, name: str) -> None:
+    subprocess.run([sys.executable, "-m", "benchmarks.invented", atlas.root, name], check=True)
 
 
 def _build(atlas: Atlas, name: str) -> None:
+    if name == "release":  # One epoch would end before the first checkpoint, whose disk should count.
+        with patch("patent_atlas.embeddings.transe.CHECKPOINT_SECONDS", 200):
+            atlas.build().write_csv(atlas.root / "release-steps.csv")
+        return
     years = partition_years(atlas)
     stand_in = patch("patent_atlas.embeddings.text_vectors.open_encoder", lambda *_: GeneratedVectors())
     builder = Builder(atlas, STAGES)

@@ -1,15 +1,15 @@
 """A weekly file of invented grants, as large as a real one, for topping up an invented project."""
 
 import zipfile
-from pathlib import Path
 
 import polars as pl
 
 from patent_atlas import Atlas
-from patent_atlas.sources.synthetic import FIRST_ID, LAST_YEAR
+from patent_atlas.sources.world import FIRST_ID, LAST_YEAR
 from tests.sources.invented_xml import grant_xml
 
 GRANTS = 7000
+WEEKS = "weeks"
 DESCRIPTION = 130
 """How many abstracts make a description. It is never parsed, but it is nine tenths of a real file."""
 _LISTS = {
@@ -20,7 +20,7 @@ _LISTS = {
 }
 
 
-def write_week(atlas: Atlas, number: int) -> Path:
+def write_week(atlas: Atlas, number: int) -> None:
     """Variations on patents of the year before last, granted in the last year, which is the largest."""
     tables = {name: atlas.store.snapshot(name, str(LAST_YEAR - 1)) for name in ("patents", *_LISTS)}
     rows = tables["patents"].table().sample(GRANTS, with_replacement=True, seed=number)
@@ -34,7 +34,7 @@ def write_week(atlas: Atlas, number: int) -> Path:
         date=pl.lit(f"{LAST_YEAR}-12-31"),
         abstract=pl.format("Variation {}. {}", ids, "abstract"),
     )
-    path = atlas.root / f"week-{number}.zip"
+    path = atlas.root / WEEKS / f"week-{number}.zip"
     with (
         zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
         archive.open("week.xml", "w") as file,
@@ -42,4 +42,3 @@ def write_week(atlas: Atlas, number: int) -> Path:
         for place, grant in enumerate(rows.iter_rows(named=True)):
             description = " ".join(rows["abstract"].slice(place % (GRANTS - DESCRIPTION), DESCRIPTION))
             file.write(grant_xml(grant | {"description": description}).encode())
-    return path

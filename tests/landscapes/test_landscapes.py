@@ -84,6 +84,9 @@ def test_a_failed_expansion_saves_nothing_and_hand_edits_survive(copy, turbines)
     found = copy.landscape("wind", start="2020")
     assert path.read_text().startswith("# For the client") and found["date"].dt.year().min() >= 2020
     assert set(turbines[:2]) <= set(member_ids(copy, "wind")) and turbines[2] not in member_ids(copy, "wind")
+    assert copy.landscape("wind").equals(found)
+    assert command(copy.root, "landscape", "wind", "--unfiltered", "--to", "2018").exit_code == 0
+    assert str(read_definition(copy, "wind").filters()) == "to 2018-12-31"
 
 
 @pytest.mark.parametrize("name", ["../up", "a/b", ".hidden", ""])

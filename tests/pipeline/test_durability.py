@@ -70,6 +70,13 @@ def test_killed_builds_resume_and_end_the_same(undisturbed, tmp_path):
     assert kills >= 3 and contents(atlas) == contents(undisturbed)
 
 
+def test_a_replaced_model_is_deleted_before_the_build_ends_and_what_queries_use_is_not(twin):
+    before = twin.similar(SEED)
+    build_directly(twin, "citation_model", retrain=True)
+    assert len(list((twin.root / "data" / "citation_model").glob("*/*/manifest.json"))) == 1
+    assert twin.similar(SEED).equals(before)
+
+
 def test_a_full_disk_is_named_and_the_last_results_stay(undisturbed, twin, monkeypatch):
     before = twin.similar(SEED)
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from helpers import topic
 from patent_atlas.landscapes.definition import read_definition
-from patent_atlas.sources.synthetic import RISING
+from patent_atlas.sources.world import RISING
 from patent_atlas.web.app import make_app
 
 expect.set_options(timeout=60_000)

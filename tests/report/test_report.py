@@ -15,7 +15,7 @@ from patent_atlas.landscapes.saved import open_landscape
 from patent_atlas.report.landscape import landscape_report
 from patent_atlas.report.projection import project
 from patent_atlas.report.trends import trends_report
-from patent_atlas.sources.synthetic import FALLING, RISING
+from patent_atlas.sources.world import FALLING, RISING
 
 MARKUP = '</script><img src=x onerror="alert(1)"> $\\frac{$ & co'
 FORMULAS = ["=HYPERLINK(1)", "{=1+1}", "+1", "@SUM(1)"]

@@ -95,6 +95,11 @@ def test_a_bad_frame_leaves_nothing_behind(tmp_path, columns):
     assert not (tmp_path / "project").exists()
 
 
+def test_an_undated_frame_is_named_by_its_file_in_the_project(tmp_path, caplog):
+    atlas = Atlas.init(tmp_path, "table", pl.DataFrame({"text": ["A teapot."]}))
+    assert caplog.text.count(f"{atlas.root / 'source.parquet'} has no column of dates") == 1
+
+
 def test_other_columns_are_named_in_settings(tmp_path):
     atlas = table_of(
         tmp_path,

@@ -180,7 +180,7 @@ def test_a_landscape_is_a_filter(planted, monkeypatch):
         ({"kind": "popular", "start": 2030}, "No patent matches"),
         ({"end": 1990}, "whole periods"),
         ({"index": "porter", "period": "year"}, "10 whole periods"),
-        ({"plot": "a.docx"}, "End it with"),
+        ({"plot": "a.docx"}, "End the name with"),
         ({"likeness": 0.5}, "--like"),
         ({"like": "tea", "vectors": "absent.txt"}, "Cannot read word vectors"),
     ],

@@ -134,6 +134,16 @@ def test_a_large_count_and_the_commonest_spelling(of_texts):
     assert matrix.labels([term, matrix.find("CAFÉS")]) == ["fuel cells", "cafe"]
 
 
+@pytest.mark.parametrize(("count", "width"), [(127, 6), (128, 8)])
+def test_postings_widen_only_when_a_later_text_needs_it(tmp_path, count, width):
+    texts = {"2020": "A valve.", "2021": "Valve. " * count}
+    rows = [{"id": year, "date": f"{year}-01-07", "abstract": text} for year, text in texts.items()]
+    atlas = project_of(tmp_path, rows, corpus={"first_year": 2020})
+    build_directly(atlas, "tfidf_matrix")
+    cells = matrix_of(atlas).cells
+    assert (cells.itemsize, cells["count"].tolist(), (cells["use"] >> 1).tolist()) == (width, [1, count], [1, count])
+
+
 def test_stop_lists_are_edited_in_settings_and_files(of_texts):
     texts = [f"A brass widget rack, a steel pipe and a novel method of the present disclosure {n}." for n in range(3)]
     atlas = of_texts(texts, stop_everywhere=["Brass", "-novel"], stop_alone=["widgets"], stop_phrases=["steel pipes"])

@@ -16,14 +16,14 @@ KINDS = ("citation", "inventor", "assignee", "cpc")
 class Lists:
     """A list of numbers for each row: row i is `values[starts[i]:starts[i + 1]]`."""
 
-    starts: NDArray[np.int64]
+    starts: NDArray[np.integer]
     values: NDArray[np.int32]
 
     def __getitem__(self, row: int) -> NDArray[np.int32]:
         return self.values[self.starts[row] : self.starts[row + 1]]
 
     def lengths(self, rows: NDArray[np.integer]) -> Positions:
-        return self.starts[rows + 1] - self.starts[rows]
+        return np.subtract(self.starts[rows + 1], self.starts[rows], dtype=np.int64)
 
     def gather(self, rows: NDArray[np.integer]) -> tuple[Positions, Positions]:
         """The lists of `rows`, end to end: for each value, the index into `rows` of its owner, and the value."""

@@ -76,7 +76,7 @@ def products(index: SearchIndex, queries: Floats, weights: Mapping[str, float]) 
                 if not len(hopeful):
                     break
                 rows = hopeful if 2 * len(hopeful) < len(stored) else rows
-            dots = kernel(stored[rows])
+            dots = kernel(stored if isinstance(rows, slice) else stored.take(rows, axis=0))
             dots *= factors[rows, None]
             if total is None:
                 total = dots

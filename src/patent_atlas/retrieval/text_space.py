@@ -68,7 +68,9 @@ def k_means(vectors: Floats, count: int) -> Positions:
         centres = sample[random.choice(len(sample), min(count, len(sample)), replace=False)]
         for _ in range(15):
             members = (sample @ centres.T).argmax(axis=1) == np.arange(len(centres))[:, None]
-            centres = unit(members.astype(np.float32) @ sample)
+            before, centres = centres, unit(members.astype(np.float32) @ sample)
+            if np.array_equal(before, centres):
+                break
         tries.append(((sample @ centres.T).max(axis=1).sum(), centres))
     groups = (vectors @ max(tries, key=lambda each: each[0])[1].T).argmax(axis=1)
     return np.argsort(np.argsort(-np.bincount(groups), kind="stable"))[groups]

@@ -1,48 +1,19 @@
-"""An invented corpus of any size in PatentsView's layout, with planted topics, graphs and term trends.
-
-Every random draw is a hash of (seed, purpose, patent), so chunks are independent and the result does not depend on
-their size. Patents fall into fields of about 400, and each field into one of twelve topics.
-"""
+"""The source `synthetic`: an invented corpus of any size, written as PatentsView's files."""
 
 import zipfile
-from collections.abc import Iterator
-from contextlib import ExitStack
-from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from patent_atlas.arrays import ranges
+from patent_atlas.parallel import in_threads
 from patent_atlas.progress import progress
 from patent_atlas.sources.patentsview import FILES, PatentsView
 from patent_atlas.sources.source import Part
+from patent_atlas.sources.world import LAST_YEAR, World
 
-FIRST_ID = 90_000_001
-"""Far beyond any number the USPTO has issued."""
-LAST_YEAR = 2024
-TOPICS = {
-    "H01M": "battery anode cathode electrolyte lithium separator cell charger collector graphite binder pouch",
-    "G06N": "neuron classifier tensor gradient inference dataset perceptron label feature kernel vector predictor",
-    "A61B": "catheter stent artery probe tissue implant suture lumen balloon guidewire vessel scalpel",
-    "F03D": "turbine rotor blade nacelle wind tower hub gearbox airfoil yaw pitch generator",
-    "H04W": "antenna uplink beacon handover carrier spectrum radio packet channel receiver modem bandwidth",
-    "C12N": "enzyme plasmid gene protein yeast primer vaccine peptide genome antibody microbe ferment",
-    "B25J": "robot gripper arm wrist actuator joint servo manipulator linkage finger gantry elbow",
-    "G02B": "lens prism mirror waveguide laser aperture fiber photon grating polarizer beam eyepiece",
-    "A01G": "soil seed irrigation greenhouse crop root fertilizer harvest orchard mulch sprinkler trellis",
-    "E21B": "drill borehole casing wellhead mud packer reservoir derrick perforation slurry oil gas",
-    "H01L": "wafer transistor gate silicon dopant trench oxide lithography junction die epitaxy mask",
-    "A47J": "kettle coffee grinder oven toaster blender brew skillet steam whisk espresso griddle",
-}
-RISING, NEW, FALLING = "quantum teapot", "gravity zipper", "clockwork abacus"
-_PLAIN = "unit layer frame signal surface housing module circuit sensor valve panel shaft port chamber plate support"
-_LINKS = [" the", " a", " of the", " and a", " with a", " for the", " in the", " to a", ", and the", ". The", " is a"]
-_SLOTS = 80
 _CHUNK = 50_000
-Numbers = NDArray[Any]
 
 
 class Synthetic(PatentsView):
@@ -68,25 +39,28 @@ class Synthetic(PatentsView):
 
 
 def write_corpus(folder: Path, size: int, span: int, seed: int, *, wide: bool = False) -> None:
-    """Write `size` patents, granted over `span` years, as zipped TSV files.
+    """Write `size` patents, granted over `span` years, as zipped TSV files."""
+    world = World(size, span, seed)
+    for part in FILES:
+        if part != "cpc_titles":
+            write_part(folder, world, part, wide=wide)
 
-    `wide` adds the columns of the real files that ingest skips, which are half of their bytes.
-    """
+
+def write_part(folder: Path, world: World, part: Part, *, wide: bool = False) -> None:
+    """Write one table. `wide` adds the columns of the real files that ingest skips, which are half of their bytes."""
+
+    def text(start: int) -> bytes:
+        rows = getattr(world, part)(np.arange(start, min(start + _CHUNK, world.size)))
+        rows = rows.with_columns(**_skipped_columns(part)) if wide else rows
+        return str(rows.write_csv(separator="\t", quote_style="non_numeric", include_header=start == 0)).encode()
+
+    name, starts = f"{FILES[part]}.tsv", range(0, world.size, _CHUNK)
     folder.mkdir(parents=True, exist_ok=True)
-    world = _World(size, span, seed)
-    with ExitStack() as stack, progress("inventing patents", total=size, unit="patent") as bar:
-        files = {}
-        for start in range(0, size, _CHUNK):
-            patents = np.arange(start, min(start + _CHUNK, size))
-            for part, rows in world.tables(patents):
-                if start == 0:
-                    name = f"{FILES[part]}.tsv"
-                    archive = zipfile.ZipFile(folder / f"{name}.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1)
-                    files[part] = stack.enter_context(stack.enter_context(archive).open(name, "w", force_zip64=True))
-                rows = rows.with_columns(**_skipped_columns(part)) if wide else rows
-                text = rows.write_csv(separator="\t", quote_style="non_numeric", include_header=start == 0)
-                files[part].write(text.encode())
-            bar.update(len(patents))
+    with (
+        zipfile.ZipFile(folder / f"{name}.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+        archive.open(name, "w", force_zip64=True) as file,
+    ):
+        file.writelines(progress(f"inventing {part}", total=len(starts), unit="chunk", items=in_threads(text, starts)))
 
 
 def _skipped_columns(part: Part) -> dict[str, Any]:
@@ -115,130 +89,3 @@ def _skipped_columns(part: Part) -> dict[str, Any]:
             "cpc_type": pl.lit("inventional"),
         },
     }.get(part, {})
-
-
-class _World:
-    def __init__(self, size: int, span: int, seed: int) -> None:
-        self.size, self.span, self.seed = size, span, seed
-        self.fields = max(len(TOPICS), size // 400)
-        everyone = np.arange(size)
-        self.field = (self.draw(0, everyone) * self.fields).astype(np.int64)
-        self.by_field = np.argsort(self.field, kind="stable")
-        self.field_start = np.searchsorted(self.field[self.by_field], np.arange(self.fields))
-        self.rank = np.empty(size, np.int64)
-        self.rank[self.by_field] = everyone - self.field_start[self.field[self.by_field]]
-        syllables = ["".join(letters) for letters in product("bdfgklmnprtvz", "aiou")]
-        coined = ["".join(parts) + end for end in ("x", "n", "tor", "m") for parts in product(syllables, repeat=3)]
-        shuffled = np.random.default_rng(0).permutation(coined).tolist()
-        self.topical = 12 * len(TOPICS)
-        self.words = " " + pl.Series(" ".join([*TOPICS.values(), _PLAIN]).split() + shuffled)
-        self.pieces = pl.concat([self.words, pl.Series(_LINKS)])
-
-    def draw(self, purpose: int, *keys: Numbers) -> Numbers:
-        """A uniform number in [0, 1) for each key, from the SplitMix64 mixer."""
-        state = np.array([self.seed * 1000 + purpose], np.uint64)
-        for key in keys:
-            state = (state + key.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
-            state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-            state ^= state >> np.uint64(27)
-        return ((state * np.uint64(0x94D049BB133111EB)) >> np.uint64(11)) * 2.0**-53
-
-    def zipf(self, limit: float, purpose: int, *keys: Numbers) -> Numbers:
-        return np.exp(self.draw(purpose, *keys) * np.log(limit + 1)).astype(np.int64) - 1
-
-    def repeat(self, patents: Numbers, counts: Numbers) -> tuple[Numbers, Numbers]:
-        """Each patent `counts` times, with a sequence number."""
-        counts = counts.astype(np.int64)
-        return np.repeat(patents, counts), ranges(np.zeros_like(counts), counts)
-
-    def favoured(self, ranks: Numbers, purpose: int, *keys: Numbers) -> Numbers:
-        """Round ranks down to multiples of a random power of two, which gives degrees a heavy tail."""
-        bits = np.minimum(-np.log2(1 - self.draw(purpose, *keys)) * 1.2, 7).astype(np.int64)
-        return ranks >> bits << bits
-
-    def original(self, patents: Numbers) -> Numbers:
-        """The patent whose text, inventors and assignee each one has: itself, but for continuations."""
-        continues = (self.rank[patents] % 25 == 24).astype(np.int64)
-        return self.by_field[self.field_start[self.field[patents]] + self.rank[patents] - 3 * continues]
-
-    def age(self, patents: Numbers) -> Numbers:
-        """From 0 to 1 across the span. Later years have more grants."""
-        return np.log1p(2 * (patents + 0.5) / self.size) / np.log(3)
-
-    def text(self, patents: Numbers, phrases: Numbers, purpose: int) -> pl.Series:
-        owner, slot = self.repeat(patents, phrases)
-        key, field = owner * _SLOTS + slot, self.field[owner]
-        # A third of the slots return to one of the patent's first phrases, as abstracts do.
-        key = np.where(self.draw(purpose, key) < 0.33, owner * _SLOTS + slot % 4, key)
-        local = self.draw(2, key) < 0.5
-        phrase = np.where(local, (field + 1) * 10**9 + self.zipf(2000, 3, key), self.zipf(3e8, 3, key))
-        length = 1 + np.searchsorted([0.4, 0.85], self.draw(4, phrase))
-        pieces = np.empty((len(key), 4), np.int64)
-        pieces[:, 0] = len(self.words) + np.where(slot == 0, 0, self.draw(5, owner, slot) * len(_LINKS))
-        for place in range(3):
-            chance = self.draw(6 + place, phrase)
-            topical = field % len(TOPICS) * 12 + (chance * 1e6).astype(np.int64) % 12
-            general = self.topical + self.zipf(len(self.words) - self.topical, 10 + place, phrase)
-            pieces[:, place + 1] = np.where(local & (chance < 0.8), topical, general)
-        used = np.arange(4) <= length[:, None]
-        rows = pl.DataFrame(
-            {"piece": self.pieces.gather(pieces[used]), "text": np.cumsum(slot == 0).repeat(length + 1)}
-        )
-        joined = rows.set_sorted("text").group_by("text", maintain_order=True).agg("piece")["piece"].list.join("")
-        return joined.str.strip_prefix(" the ")
-
-    def abstracts(self, originals: Numbers) -> pl.Series:
-        phrases = 12 + 28 * (self.draw(13, originals) + self.draw(14, originals))
-        text = "An invented " + self.text(originals, phrases, 15) + "."
-        age = self.age(originals)
-        years_left = (1 - age) * self.span
-        chances = (
-            0.002 + 0.08 * np.exp(-years_left / 2),
-            0.04 * (years_left < 2.5),
-            0.1 * np.minimum(years_left / 8, 1),
-        )
-        for purpose, (term, chance) in enumerate(zip((RISING, NEW, FALLING), chances, strict=True), start=16):
-            text += pl.Series(["", f" It has a {term}."]).gather((self.draw(purpose, originals) < chance).astype(int))
-        return text
-
-    def tables(self, patents: Numbers) -> Iterator[tuple[Part, pl.DataFrame]]:
-        def frame(owners: Numbers, **columns: Any) -> pl.DataFrame:
-            return pl.DataFrame({"patent_id": pl.Series(FIRST_ID + owners).cast(pl.String), **columns})
-
-        def labels(prefix: str, numbers: Numbers) -> pl.Series:
-            return prefix + pl.Series(numbers).cast(pl.String)
-
-        originals = self.original(patents)
-        start = np.datetime64(f"{LAST_YEAR - self.span + 1}-01-01")
-        dates = start + (self.age(patents) * (np.datetime64(f"{LAST_YEAR + 1}-01-01") - start).astype(int)).astype(int)
-        titles = "Invented " + self.text(originals, np.full(len(patents), 2), 1)
-        yield "patents", frame(patents, patent_type="utility", patent_date=dates, patent_title=titles, withdrawn=0)
-        yield "abstracts", frame(patents, patent_abstract=self.abstracts(originals))
-
-        owner, place = self.repeat(patents, 12.3 * (-np.log(1 - self.draw(20, patents))) ** 1.6)
-        stray = self.draw(21, owner, place) < 0.15
-        near = np.where(stray, (self.draw(22, owner, place) * owner).astype(np.int64), owner)
-        field, rank = self.field[near], self.rank[near]
-        back = self.favoured(rank - 1 - (150 * self.draw(23, owner, place) ** 1.5).astype(np.int64), 24, owner, place)
-        inside = FIRST_ID + self.by_field[self.field_start[field] + np.maximum(back, 0)]
-        cited = np.where(back >= 0, inside, FIRST_ID - 1 - field * 300 + back)
-        yield "citations", frame(owner, citation_sequence=place, citation_patent_id=labels("", cited))
-
-        owner, place = self.repeat(patents, 1 - 2.0 * np.log(1 - self.draw(25, originals)))
-        origin = self.original(owner)
-        peer = self.favoured(
-            (self.rank[origin] * 0.42 + 12 * self.draw(26, origin, place)).astype(int), 27, origin, place
-        )
-        person = peer * self.fields + self.field[origin]
-        names = {"disambig_inventor_name_first": "Invented", "disambig_inventor_name_last": labels("Person ", person)}
-        yield "inventors", frame(owner, inventor_sequence=place, inventor_id=labels("invented-", person), **names)
-
-        firm = self.zipf(max(200, self.size / 20), 28, originals) * 3 + self.field[patents] % 3
-        blank = {f"disambig_assignee_individual_name_{part}": None for part in ("first", "last")}
-        names = {"assignee_id": labels("firm-", firm), "disambig_assignee_organization": labels("Invented Firm ", firm)}
-        yield "assignees", frame(patents, assignee_sequence=0, **names, **blank)
-
-        owner, place = self.repeat(patents, 1 + 11 * self.draw(29, patents))
-        subclass = pl.Series(list(TOPICS)).gather(self.field[owner] % len(TOPICS))
-        codes = subclass + labels("", self.field[owner] // len(TOPICS) + 1) + labels("/", 10 + 2 * place)
-        yield "classifications", frame(owner, cpc_sequence=place, cpc_group=codes)

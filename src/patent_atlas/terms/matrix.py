@@ -13,8 +13,10 @@ from patent_atlas.store.output import Output
 from patent_atlas.terms.tokens import FORM_SHIFT, Tokenizer, term_keys
 from patent_atlas.terms.yearly import YearTokens
 
-POSTING = np.dtype([("position", "<u4"), ("count", "<u2"), ("use", "<u2")])
+POSTING = np.dtype([("position", "<u4"), ("count", "u1"), ("use", "u1")])
 """`use` is twice the occurrences that no longer term covers, plus 1 if any occurrence ends a noun phrase."""
+WIDE_POSTING = np.dtype([("position", "<u4"), ("count", "<u2"), ("use", "<u2")])
+"""For a corpus in which some text repeats a term too often for a byte."""
 MIN_PHRASE_USE = 0.25
 """A term is a noun phrase if it ends one in this share of its documents."""
 LABEL_SAMPLE = 15
@@ -63,7 +65,7 @@ class TermMatrix:
         word_keys = np.array(tokenizer.keys)[tokens >> FORM_SHIFT]
         return self._count(owners(np.diff(offsets)), term_keys(word_keys, tokens, self.max_words), len(texts))
 
-    def postings(self, term_id: int) -> tuple[NDArray[np.uint32], NDArray[np.uint16]]:
+    def postings(self, term_id: int) -> tuple[NDArray[np.uint32], NDArray[np.unsignedinteger]]:
         """The positions of the patents that have a term, ascending, and its count in each."""
         cells = self.cells[self.offsets[term_id] : self.offsets[term_id + 1]]
         return cells["position"], cells["count"]

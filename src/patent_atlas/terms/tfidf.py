@@ -11,7 +11,7 @@ from patent_atlas.parallel import in_threads
 from patent_atlas.progress import progress
 from patent_atlas.store.stage import Task
 from patent_atlas.terms import kernels
-from patent_atlas.terms.matrix import MIN_PHRASE_USE, POSTING
+from patent_atlas.terms.matrix import MIN_PHRASE_USE, POSTING, WIDE_POSTING
 from patent_atlas.terms.tokens import Tokenizer
 from patent_atlas.terms.yearly import YearTokens
 
@@ -85,8 +85,11 @@ def build(task: Task) -> None:
     offsets = offsets_of(frequency)
     # Filled in memory: scattered writes to a mapped file would send each page to the disk many times.
     postings, cursors = np.zeros(offsets[-1], POSTING), offsets.copy()
-    for cells in progress("postings", unit="chunk", items=in_threads(count, _chunks(years if len(keys) else [], size))):
-        kernels.file_postings(*cells, cursors, postings)
+    counted = in_threads(count, _chunks(years if len(keys) else [], size))
+    for starts, terms, counts, uses, first in progress("postings", unit="chunk", items=counted):
+        if counts.max(initial=0) > np.iinfo(postings["use"].dtype).max // 2:
+            postings = postings.astype(WIDE_POSTING)
+        kernels.file_postings(starts, terms, counts, uses, first, cursors, postings)
     arrays = {
         "keys": keys,
         "document_frequency": frequency,

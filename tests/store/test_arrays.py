@@ -1,0 +1,14 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from patent_atlas.arrays import among, run_starts
+
+numbers = st.lists(st.integers(0, 5), max_size=10)
+
+
+@given(numbers, numbers)
+def test_runs_and_membership_equal_their_definitions(values, others):
+    starts = [place for place, value in enumerate(values) if place == 0 or value != values[place - 1]]
+    assert run_starts(np.array(values)).tolist() == starts
+    assert among(np.array(values), np.sort(others)).tolist() == [value in others for value in values]
