@@ -28,15 +28,15 @@ class Measured(Generic[T]):
 
 @contextmanager
 def sampled(read: Callable[[], float], seconds: float) -> Iterator[list[float]]:
-    """A list that gains a reading every so many seconds. A process or file may vanish while it is read."""
+    """A list that gains a reading every so many seconds, and a last one at the end."""
     done, readings = threading.Event(), []
 
     def watch() -> None:
-        while True:
-            with suppress(psutil.NoSuchProcess, FileNotFoundError):
+        ended = False
+        while not ended:
+            ended = done.wait(seconds)
+            with suppress(psutil.NoSuchProcess, FileNotFoundError):  # Either may vanish while it is read.
                 readings.append(read())
-            if done.wait(seconds):
-                return
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

@@ -53,7 +53,7 @@ def _timed(atlas: Atlas, call: Callable[[], object], repeats: int = 1) -> dict[s
 
     with sampled(stored, 5) as disk:
         took = measure(call, repeats)
-    return {"seconds": took.seconds, "peak_gib": took.peak_gib, "peak_store_gb": max([*disk, stored()])}
+    return {"seconds": took.seconds, "peak_gib": took.peak_gib, "peak_store_gb": max(disk)}
 
 
 def _once(atlas: Atlas, record: str, steps: Mapping[str, Callable[[], object]]) -> pl.DataFrame:

@@ -45,46 +45,45 @@ def by_facet(index: SearchIndex, vectors: NDArray[Any], facets: Iterable[str]) -
     return [np.ascontiguousarray(part) for part in np.hsplit(vectors, edges)]
 
 
-def row_factors(block: Block, weights: Mapping[str, float]) -> Floats:
+def _lengths(block: Block, weights: Mapping[str, float]) -> Floats:
+    """The length of each row's weighted facets, which depends only on which of them it has."""
+    squares = np.full(len(block[0][1]), 1e-12, np.float32)
+    for (_, scales), weight in zip(block, weights.values(), strict=True):
+        squares += (scales > 0) * np.float32(weight)
+    return np.sqrt(squares, out=squares)
+
+
+def row_factors(block: Block, weights: Mapping[str, float]) -> list[Floats]:
     """For each facet, what its codes are multiplied by to give the joined vectors."""
-    factors, shares = np.array([scales for _, scales in block]), np.fromiter(weights.values(), np.float32)
-    if len(block) > 1:
-        lengths = np.einsum("f,fi->i", shares, (factors > 0).astype(np.float32))
-        factors *= np.sqrt(shares)[:, None]
-        factors /= np.sqrt(lengths + np.float32(1e-12))
-    return factors
+    lengths = _lengths(block, weights)
+    return [scales * weight**0.5 / lengths for (_, scales), weight in zip(block, weights.values(), strict=True)]
 
 
 def products(index: SearchIndex, queries: Floats, weights: Mapping[str, float]) -> Score:
     """Joined vectors times `queries`, to within the rounding of queries to int8."""
-    codes, scales = quantise(queries)
-    scales *= np.linalg.norm(queries, axis=1)
+    queries = queries * np.repeat(np.sqrt(list(weights.values())), [index.width(facet) for facet in weights])
+    codes, steps = quantise(queries)
+    steps *= np.linalg.norm(queries, axis=1)
     parts = by_facet(index, codes, weights)
     kernels, last_length = [_kernel(part) for part in parts], np.float32(1.001 * np.linalg.norm(parts[-1]))
 
     def score(block: Block, floor: Floats | None = None) -> Floats:
-        total = None
-        facets = zip(block, row_factors(block, weights), kernels, strict=True)
-        for (stored, stored_scales), factors, kernel in facets:
+        inverse, total = 1 / _lengths(block, weights), None
+        for (stored, scales), kernel in zip(block, kernels, strict=True):
             if not stored.shape[1]:
                 continue
-            rows: Any = slice(None)
             if len(queries) == 1 and kernel is kernels[-1] and total is not None and floor is not None:
                 # The last facet adds at most the product of two lengths, so few rows need it to be read.
-                most = total[:, 0] + last_length * factors / np.maximum(stored_scales, np.float32(1e-12))
-                hopeful = np.flatnonzero(most * scales >= floor)
-                if not len(hopeful):
-                    break
-                rows = hopeful if 2 * len(hopeful) < len(stored) else rows
-            dots = kernel(stored if isinstance(rows, slice) else stored.take(rows, axis=0))
-            dots *= factors[rows, None]
-            if total is None:
-                total = dots
+                sums = total[:, 0]
+                if len(rows := np.flatnonzero(sums + last_length * inverse >= floor / steps)):
+                    sums[rows] += kernel(stored.take(rows, axis=0))[:, 0] * (scales[rows] * inverse[rows])
             else:
-                total[rows] += dots
+                dots = kernel(stored)
+                dots *= (scales * inverse)[:, None]
+                total = dots if total is None else np.add(total, dots, out=total)
         if total is None:
-            return np.zeros((len(block[0][1]), len(queries)), np.float32)
-        return total[:, : len(queries)] * scales
+            return np.zeros((len(inverse), len(queries)), np.float32)
+        return total[:, : len(queries)] * steps
 
     return score
 
