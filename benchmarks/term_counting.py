@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from benchmarks.harness import measure, project
+from benchmarks.harness import project, race
 from patent_atlas.corpus.view import Corpus
 from patent_atlas.store.tables import in_scope
 
@@ -30,18 +30,16 @@ def run(data: Path, work: Path) -> pl.DataFrame:
         steps = pl.read_csv(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout, infer_schema=False)
         return float(steps.filter(pl.col("asset").is_in(STAGES))["seconds"].cast(float).sum())
 
-    ours = min((measure(build) for _ in range(2)), key=lambda each: each.value)
-    shutil.rmtree(copy)
     matrix = atlas.store.snapshot("tfidf_matrix")
-
     years = {year: atlas.store.snapshot("patents", year) for year in atlas.store.partitions("patents")}
     patents = pl.concat(Corpus(lambda table: years).scans("patents")).filter(in_scope(atlas.settings.corpus.types))
     texts = patents.select(pl.concat_str("title", "abstract", separator=". ", ignore_nulls=True)).collect().to_series()
     vectorizer = TfidfVectorizer(ngram_range=(1, 3), stop_words="english", min_df=matrix.meta["min_documents"])
-    peer = measure(lambda: vectorizer.fit_transform(texts.to_list()).shape[1])
+    ours, peer = race({"ours": build, "peer": lambda: vectorizer.fit_transform(texts.to_list()).shape[1]}, 3).values()
+    shutil.rmtree(copy)
     rows = [
-        ("ours: both stages, with lemmas and postings", ours.value, matrix.rows, ours.peak_gib),
-        ("ours: the whole command, with Dagster's start", ours.seconds, matrix.rows, ours.peak_gib),
+        ("ours: the whole command, with lemmas and postings", ours.seconds, matrix.rows, ours.peak_gib),
+        ("its two stages alone", ours.value, matrix.rows, ours.peak_gib),
         ("scikit-learn, without lemmas", peer.seconds, peer.value, peer.peak_gib),
     ]
     table = pl.DataFrame(rows, schema=["method", "seconds", "terms", "peak_gib"], orient="row")

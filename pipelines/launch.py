@@ -12,6 +12,7 @@ import polars as pl
 
 from patent_atlas.catalog import EDGES, is_yearly, with_inputs
 from patent_atlas.errors import AtlasError
+from patent_atlas.pipelines.event_log import open_instance
 from patent_atlas.pipelines.factory import JOB, make_definitions
 from patent_atlas.pipelines.home import prepare_home
 from patent_atlas.pipelines.partitions import range_tags
@@ -31,7 +32,7 @@ def build(project: Project, years: tuple[str, str], only: str | Iterable[str] | 
         _naming_a_full_disk(project),
         _restoring_sigterm(),
         open_build(project, retrain=retrain, wait=False) as builder,
-        dg.DagsterInstance.from_config(str(prepare_home(project.root))) as instance,
+        open_instance(prepare_home(project.root)) as instance,
     ):
         _close_killed_runs(instance)
         make_definitions(project.root, builder).resolve_job_def(JOB).execute_in_process(
