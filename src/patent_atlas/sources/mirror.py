@@ -46,7 +46,7 @@ class Mirror:
         paths = list(map(self._place, remotes))
         if new := {path: remote for path, remote in zip(paths, remotes, strict=True) if not path.exists()}:
             size = sum(remote.size for remote in new.values())
-            log.info(f"Downloading {len(new)} files ({size / 1e6:,.0f} MB) from {web.base}.")
+            log.info(f"Downloading {size / 1e6:,.1f} MB from {web.base}.")
         in_force = set(self.files())
         for path, remote in zip(paths, remotes, strict=True):
             if path in new:

@@ -47,7 +47,7 @@ class Weeks:
         if release_ids is not None:
             known = release_ids.filter(pl.col("patent_id").is_in(grants["patent_id"].implode())).collect()
             grants = grants.join(known, on="patent_id", how="anti")
-            log.info(f"The weekly files add {grants.height:,} grants; the release has their other {known.height:,}.")
+            log.info(f"Weekly grants: {grants.height:,} added, {known.height:,} already in the release.")
         grants = grants.select("patent_id", "week", year=pl.col("date").dt.year()).sort("week")
         self.early = int((grants["year"] < self._first_year).sum())
         for (year, week), ids in grants.partition_by("year", "week", as_dict=True, include_key=False).items():
