@@ -24,6 +24,7 @@ def run(data: Path, work: Path) -> pl.DataFrame:
     flat = faiss.IndexFlatIP(sum(map(index.width, weights)))
     vectors = np.vstack([stored_joined(index, part, weights) for part in np.array_split(np.arange(index.size), 50)])
     flat.add(vectors)
+    stored = sum(array.nbytes for facet in weights for year in index.stored(facet) for array in year)
     rows = []
     for count in (1, 15):
         centres = unit(vectors[np.random.default_rng(count).integers(index.size, size=(count, 10))].mean(axis=1))
@@ -43,5 +44,7 @@ def run(data: Path, work: Path) -> pl.DataFrame:
             recall = np.mean(
                 [np.isin(exact, found) for exact, found in zip(took["numpy"].value, each.value, strict=True)]
             )
-            rows.append((count, name, each.seconds, peer / each.seconds, recall))
-    return pl.DataFrame(rows, schema=["centres", "search", "seconds", "times_the_faster_peer", "recall"], orient="row")
+            held = stored if name == "ours" else vectors.nbytes
+            rows.append((count, name, each.seconds, peer / each.seconds, recall, held / 2**30))
+    columns = ["centres", "search", "seconds", "times_the_faster_peer", "recall", "vectors_gib"]
+    return pl.DataFrame(rows, schema=columns, orient="row")

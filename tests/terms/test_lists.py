@@ -15,7 +15,7 @@ from helpers import command
 from patent_atlas import Atlas, trends
 from patent_atlas.errors import AtlasError
 from patent_atlas.terms import emergence
-from patent_atlas.terms.graph import term_graph
+from patent_atlas.terms.graph import npmi, term_graph
 from patent_atlas.terms.history import forecast_terms
 from patent_atlas.terms.plots import plot_graph, plot_series
 from patent_atlas.terms.variants import Variant, group_variants
@@ -241,6 +241,11 @@ def test_fragments_share_a_row():
         ("deep learning", 2),
         ("machine learning", 1),
     ]
+
+
+def test_common_terms_of_a_large_corpus_do_not_overflow():
+    stored = np.array([900_000, 90_000], np.int32)
+    assert npmi(np.array([90_000, 90_000]), 900_000, stored, 9_000_000) == pytest.approx([0, 0.5])
 
 
 def test_the_graph_links_terms_that_appear_together(planted, tmp_path):

@@ -98,10 +98,7 @@ class Corpus:
 
     def where(self, table: str, condition: pl.Expr) -> Mask:
         """Which patents have a row of `table` that meets the condition."""
-        mask = np.zeros(self.size, np.bool_)
-        found = pl.concat([scan.filter(condition).select("position") for scan in self.scans(table)]).collect()
-        mask[found["position"].to_numpy()] = True
-        return mask
+        return self._owners(pl.concat(self.scans(table)).filter(condition))
 
     def with_cpc(self, codes: Sequence[str]) -> Mask:
         """Patents with a code under any of these. A whole main group, such as G06N3, does not match G06N30."""
@@ -119,8 +116,10 @@ class Corpus:
         tests = [
             pl.all_horizontal(pl.col("words").str.contains(f" {w} ", literal=True) for w in each) for each in wanted
         ]
-        matching = known.with_columns(words).filter(pl.any_horizontal(tests))["name"]
-        return self.where(table, pl.col("name").is_in(matching.implode()) | pl.col(id_column).is_in(list(names)))
+        # A join builds its table of names once; `is_in` would build it for every row group.
+        matching = known.with_columns(words).filter(pl.any_horizontal(tests)).lazy()
+        named = self._owners(pl.concat(self.scans(table)).join(matching, on="name", how="semi"))
+        return named | self.where(table, pl.col(id_column).is_in(list(names)))
 
     def mask(self, filters: Filters) -> Mask | None:
         """The patents that pass, or None if nothing is filtered. Filters that match nothing are an error."""
@@ -138,6 +137,11 @@ class Corpus:
         mask: Mask = np.logical_and.reduce(masks)
         if not mask.any():
             raise AtlasError(f"No patent matches the filter ({filters}). Widen it.")
+        return mask
+
+    def _owners(self, rows: pl.LazyFrame) -> Mask:
+        mask = np.zeros(self.size, np.bool_)
+        mask[rows.select("position").collect().to_series().to_numpy()] = True
         return mask
 
     def _dates(self, end: str) -> list[date]:

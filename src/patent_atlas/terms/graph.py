@@ -33,7 +33,7 @@ class Graph(NamedTuple):
 def npmi(together: Any, one: Any, other: Any, total: int) -> NDArray[np.float64]:
     """Normalised pointwise mutual information: 0 for independent terms, 1 for terms that are never apart."""
     joint = np.maximum(together, 1e-9) / total
-    return np.asarray(np.log(joint * total**2 / (one * other)) / np.maximum(-np.log(joint), 1e-9))
+    return np.asarray(np.log(joint * total**2 / one / other) / np.maximum(-np.log(joint), 1e-9))
 
 
 def term_graph(
