@@ -1,3 +1,4 @@
+import gc
 import re
 import subprocess
 import sys
@@ -6,7 +7,9 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from helpers import topic
+from helpers import build_directly, topic
+from patent_atlas import Atlas
+from patent_atlas.catalog import STAGES
 from patent_atlas.landscapes.definition import read_definition
 from patent_atlas.sources.world import RISING
 from patent_atlas.web.app import make_app
@@ -91,3 +94,21 @@ def test_the_page_reads_no_files_and_overwrites_no_landscape(copy, tmp_path):
     copy.landscape("taken", "90000005")
     assert "exists" in client.post("/api/save", json={"name": "taken", "numbers": "90000006"}).json["error"]
     assert read_definition(copy, "taken").seeds == ["90000005"]
+
+
+def test_finished_queries_keep_no_replaced_output_on_disk(copy):
+    client = make_app(copy).test_client()
+    gc.disable()
+    try:
+        copy.terms("emerging", end="2020")
+        assert client.post("/api/save", json={"name": "wind", "numbers": "90000100"}).status_code == 200
+        assert client.post("/api/report", json={"name": "wind"}).status_code == 200
+        copy.forecast(RISING)
+        settings = copy.root / "atlas.toml"
+        settings.write_text(settings.read_text().replace("# max_words = 3", "max_words = 2"))
+        build_directly(Atlas.open(copy.root), "search_index", "term_trends")
+        assert client.post("/api/names", json={}).status_code == 200
+        copy.store.sweep(STAGES)
+    finally:
+        gc.enable()
+    assert len(list((copy.root / "data" / "tfidf_matrix").glob("*/*/manifest.json"))) == 1

@@ -43,7 +43,7 @@ for module in (project, retrieval, terms, present, evaluate, export):
 
 def run() -> None:
     """The program's entry point. Collecting garbage during imports and at exit would be a tenth of a query's time."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     try:
         main(prog_name="patent-atlas")
     finally:

@@ -1,5 +1,6 @@
 """Commands that put results in front of people: the demo, reports and the explorer."""
 
+import gc
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +38,7 @@ def report(**options: Any) -> None:
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes any free port.")
 def serve(port: int) -> None:
     """Run the explorer, a web page for ranking and marking patents, on this machine only."""
+    gc.set_threshold(2000)  # This command, unlike the others, runs for long enough to need garbage collected.
     open_atlas().serve(port)
 
 

@@ -1,5 +1,6 @@
 """`report`, as the API offers it, and the refresh of reports by a build."""
 
+import gc
 from pathlib import Path
 
 from patent_atlas.corpus.view import Filters, Words
@@ -72,4 +73,5 @@ def refresh_report(project: Project, landscape: Landscape) -> bool:
         project.root / "reports" / landscape.name,
         _fingerprint(project, landscape.output),
     )
+    gc.collect()  # Charts leave cycles of references, which hold memory and keep replaced outputs on disk.
     return True

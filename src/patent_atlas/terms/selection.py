@@ -71,8 +71,9 @@ class TermIndex:
     def corpus(self) -> Corpus:
         return Corpus(self.pinned)
 
-    @cached_property
+    @property
     def everything(self) -> "Selection":
+        # Not cached: a cycle of references would keep this build's files on disk after the query.
         return Selection(self, self.features.array("counted"), filtered=False)
 
     def select(self, filters: Filters, patent_ids: Collection[str] | None = None) -> "Selection":
