@@ -38,14 +38,15 @@ def result(
     name, store = steps[0].asset, atlas.project.store
     outputs = {partition: output for partition in store.partitions(name) if (output := store.intact(name, partition))}
     metadata: dict[str, Any] = {"dagster/row_count": sum(output.rows for output in outputs.values())}
-    for step in steps:
+    previews = in_threads(_previewed, [outputs[step.partition] for step in steps])
+    for step, shown in zip(steps, previews, strict=True):
         output = outputs[step.partition]
         details = {
             "action": step.action,
             "seconds": step.seconds,
             "path": dg.MetadataValue.path(output.path),
             **{key: value for key, value in output.meta.items() if len(str(value)) < 500},
-            **({"preview": preview(_first_rows(output))} if output.rows else {}),
+            **shown,
         }
         if step.partition == ALL_YEARS:
             metadata.update(details)
@@ -63,6 +64,10 @@ def result(
         data_version=dg.DataVersion(digest([output.fingerprint for output in outputs.values()])),
         check_results=[outcome] if check else [],
     )
+
+
+def _previewed(output: Output) -> dict[str, dg.MarkdownMetadataValue]:
+    return {"preview": preview(_first_rows(output))} if output.rows else {}
 
 
 def _first_rows(output: Output) -> pl.DataFrame:

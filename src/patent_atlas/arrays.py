@@ -1,5 +1,6 @@
 """Ragged and sorted arrays in numpy."""
 
+from array import array
 from typing import Any
 
 import numpy as np
@@ -36,3 +37,18 @@ def among(values: NDArray[Any], ascending: NDArray[Any]) -> NDArray[np.bool_]:
     if not len(ascending):
         return np.zeros(len(values), np.bool_)
     return np.asarray(ascending.take(np.searchsorted(ascending, values), mode="clip") == values)
+
+
+class Growing:
+    """A numpy copy of an array that only grows. Each item is copied once, and earlier snapshots stay valid."""
+
+    def __init__(self, source: "array[int]") -> None:
+        self._source, self._copy, self._size = source, np.empty(0, source.typecode), 0
+
+    def now(self) -> NDArray[Any]:
+        """The items so far."""
+        size = len(self._source)
+        if size > len(self._copy):
+            self._copy = np.pad(self._copy, (0, size))
+        self._copy[self._size : size], self._size = self._source[self._size :], size
+        return self._copy[:size]

@@ -1,8 +1,10 @@
+from array import array
+
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patent_atlas.arrays import among, run_starts
+from patent_atlas.arrays import Growing, among, run_starts
 
 numbers = st.lists(st.integers(0, 5), max_size=10)
 
@@ -12,3 +14,13 @@ def test_runs_and_membership_equal_their_definitions(values, others):
     starts = [place for place, value in enumerate(values) if place == 0 or value != values[place - 1]]
     assert run_starts(np.array(values)).tolist() == starts
     assert among(np.array(values), np.sort(others)).tolist() == [value in others for value in values]
+
+
+@given(st.lists(numbers, max_size=8))
+def test_every_snapshot_of_a_growing_array_stays_as_it_was(additions):
+    source = array("i")
+    growing, taken = Growing(source), []
+    for values in additions:
+        source.extend(values)
+        taken.append((growing.now(), source.tolist()))
+    assert all(snapshot.tolist() == expected for snapshot, expected in taken)

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -82,10 +83,13 @@ class Corpus:
 
     def split(self, positions: Positions) -> Iterator[tuple[int, Positions, Positions]]:
         """For each year that `positions` touch: its index, where in `positions` they stand, and their rows."""
-        years = np.searchsorted(self.starts, positions, side="right") - 1
-        for index in np.flatnonzero(np.bincount(years)):
-            places = np.flatnonzero(years == index)
-            yield int(index), places, positions[places] - self.starts[index]
+        order = np.argsort(positions)
+        ascending = positions[order]
+        bounds = np.searchsorted(ascending, self.starts)
+        rows = ascending - np.repeat(self.starts[:-1], np.diff(bounds))
+        for index, (first, end) in enumerate(pairwise(bounds.tolist())):
+            if first < end:
+                yield index, order[first:end], rows[first:end]
 
     def rows(self, table: str, positions: ArrayLike, columns: Sequence[str]) -> pl.DataFrame:
         """`position` and `columns` for these patents, in the order given."""

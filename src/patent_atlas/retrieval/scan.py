@@ -75,12 +75,14 @@ def products(index: SearchIndex, queries: Floats, weights: Mapping[str, float]) 
             if len(queries) == 1 and kernel is kernels[-1] and total is not None and floor is not None:
                 # The last facet adds at most the product of two lengths, so few rows need it to be read.
                 sums = total[:, 0]
-                if len(rows := np.flatnonzero(sums + last_length * inverse >= floor / steps)):
-                    sums[rows] += kernel(stored.take(rows, axis=0))[:, 0] * (scales[rows] * inverse[rows])
-            else:
-                dots = kernel(stored)
-                dots *= (scales * inverse)[:, None]
-                total = dots if total is None else np.add(total, dots, out=total)
+                rows = np.flatnonzero(sums + last_length * inverse >= floor / steps)
+                if 4 * len(rows) < len(stored):
+                    if len(rows):
+                        sums[rows] += kernel(stored.take(rows, axis=0))[:, 0] * (scales[rows] * inverse[rows])
+                    break
+            dots = kernel(stored)
+            dots *= (scales * inverse)[:, None]
+            total = dots if total is None else np.add(total, dots, out=total)
         if total is None:
             return np.zeros((len(inverse), len(queries)), np.float32)
         return total[:, : len(queries)] * steps
@@ -128,6 +130,8 @@ def best(
     def visit(start: int, block: Block) -> None:
         scores = score(block, leaders.floor)
         rows, columns = np.divmod(np.flatnonzero(scores >= leaders.floor), len(keep))
+        if not len(rows):
+            return
         wanted = allowed[start + rows] & np.logical_or.reduce([scales[rows] > 0 for _, scales in block])
         rows, columns = rows[wanted], columns[wanted]
         with lock:
@@ -141,7 +145,7 @@ class _Leaders:
     """The best entries seen so far in each column. `floor` holds the scores that newcomers must reach."""
 
     def __init__(self, keep: Sequence[int]) -> None:
-        self.keep, self.room, self.held = keep, 3 * sum(keep), 0
+        self.keep, self.room, self.held = keep, 2 * sum(keep), 0
         self.floor = np.full(len(keep), -np.inf, np.float32)
         self.entries = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32))]
 

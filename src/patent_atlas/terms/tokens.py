@@ -14,7 +14,7 @@ import polars as pl
 import xxhash
 from numpy.typing import NDArray
 
-from patent_atlas.arrays import offsets_of
+from patent_atlas.arrays import Growing, offsets_of
 from patent_atlas.terms import lexicon
 from patent_atlas.terms.grammar import noun_phrases
 from patent_atlas.terms.lexicon import Kind
@@ -45,9 +45,10 @@ class Chunks(NamedTuple):
 
     def expand(self) -> tuple[NDArray[np.int32], NDArray[np.uint8], NDArray[np.int64]]:
         """Every word and mark in order, the class of each, and where each text starts."""
-        spans = np.diff(self.starts).take(self.codes)
+        firsts = self.starts.take(self.codes)
+        spans = self.starts[1:].take(self.codes) - firsts
         bounds = offsets_of(spans)
-        places = np.repeat(self.starts.take(self.codes) - bounds[:-1], spans) + np.arange(bounds[-1])
+        places = np.repeat(firsts - bounds[:-1], spans) + np.arange(bounds[-1])
         words = self.words.take(places)
         return words, self.kinds.take(words), bounds[self.offsets]
 
@@ -73,6 +74,7 @@ class Tokenizer:
         self._word_ids: dict[str, int] = {}
         self._chunk_ids: dict[str, int] = {}
         self._starts, self._words = array("i", [0]), array("i")
+        self._tables = Growing(self._starts), Growing(self._words), Growing(self.kinds)
 
     @classmethod
     def of(cls, rules: Mapping[str, Any]) -> Self:
@@ -85,7 +87,7 @@ class Tokenizer:
         for words in self._keep:
             text = text.str.replace_all(r"\b" + r"[\s-]+".join(words) + r"(s?)\b", "_".join(words) + "${1}")
         codes, offsets = self._number(text + " . ")
-        return Chunks(codes, offsets, np.array(self._starts), np.array(self._words), np.array(self.kinds))
+        return Chunks(codes, offsets, *(table.now() for table in self._tables))
 
     def phrase_keys(self, phrases: Texts) -> list[int | None]:
         """The key of each phrase, or None if it has punctuation, a stop word or no words."""
