@@ -1,7 +1,7 @@
 """The project's Dagster instance, opened so that a build's thousands of events are quick to record."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -48,8 +48,7 @@ class KeptConnections(SqliteEventLogStorage):
 
 def _flush_at_checkpoints(connection: Any, record: object) -> None:
     """With a write-ahead log, a power cut can then lose the last events, but cannot damage the file."""
-    with closing(connection.cursor()) as cursor:
-        cursor.execute("PRAGMA synchronous = NORMAL")
+    connection.execute("PRAGMA synchronous = NORMAL")
 
 
 def open_instance(home: Path) -> dg.DagsterInstance:

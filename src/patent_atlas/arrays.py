@@ -1,6 +1,8 @@
 """Ragged and sorted arrays in numpy."""
 
 from array import array
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,17 @@ def owners(lengths: NDArray[Any]) -> NDArray[np.int64]:
     return np.repeat(np.arange(len(lengths)), lengths)
 
 
+def by_run(offsets: NDArray[Any], indices: NDArray[Any]) -> Iterator[tuple[int, NDArray[np.int64], NDArray[np.int64]]]:
+    """For each run that `indices` touch: its number, where in `indices` they stand, and their places in the run."""
+    order = np.argsort(indices)
+    ascending = indices[order]
+    bounds = np.searchsorted(ascending, offsets)
+    inside = ascending - np.repeat(offsets[:-1], np.diff(bounds))
+    for run, (first, end) in enumerate(pairwise(bounds.tolist())):
+        if first < end:
+            yield run, order[first:end], inside[first:end]
+
+
 def run_starts(values: NDArray[Any]) -> NDArray[np.intp]:
     """Where each run of equal values starts."""
     return np.flatnonzero(np.concatenate([np.ones(len(values[:1]), np.bool_), values[1:] != values[:-1]]))
@@ -40,7 +53,7 @@ def among(values: NDArray[Any], ascending: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 class Growing:
-    """A numpy copy of an array that only grows. Each item is copied once, and earlier snapshots stay valid."""
+    """A numpy copy of an array that only grows. A snapshot costs only the new items, and stays valid."""
 
     def __init__(self, source: "array[int]") -> None:
         self._source, self._copy, self._size = source, np.empty(0, source.typecode), 0

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from patent_atlas.arrays import Growing, among, run_starts
+from patent_atlas.arrays import Growing, among, by_run, offsets_of, run_starts
 
 numbers = st.lists(st.integers(0, 5), max_size=10)
 
@@ -24,3 +24,12 @@ def test_every_snapshot_of_a_growing_array_stays_as_it_was(additions):
         source.extend(values)
         taken.append((growing.now(), source.tolist()))
     assert all(snapshot.tolist() == expected for snapshot, expected in taken)
+
+
+@given(numbers, st.data())
+def test_each_index_is_found_in_its_run(lengths, data):
+    cells = [(run, place) for run, length in enumerate(lengths) for place in range(length)]
+    indices = data.draw(st.lists(st.sampled_from(range(len(cells))))) if cells else []
+    runs = by_run(offsets_of(np.array(lengths, int)), np.array(indices, int))
+    found = [(at, (run, place)) for run, where, places in runs for at, place in zip(where, places, strict=True)]
+    assert sorted(found) == list(enumerate(cells[index] for index in indices))

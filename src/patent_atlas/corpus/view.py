@@ -7,13 +7,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike, NDArray
 
+from patent_atlas.arrays import by_run
 from patent_atlas.corpus.names import firm_key, folded
 from patent_atlas.dates import DateLike, parse_range
 from patent_atlas.errors import AtlasError
@@ -81,21 +81,11 @@ class Corpus:
         """Each year of a table, with a `position` column."""
         return (self._scan(table, index) for index in range(len(self.years)))
 
-    def split(self, positions: Positions) -> Iterator[tuple[int, Positions, Positions]]:
-        """For each year that `positions` touch: its index, where in `positions` they stand, and their rows."""
-        order = np.argsort(positions)
-        ascending = positions[order]
-        bounds = np.searchsorted(ascending, self.starts)
-        rows = ascending - np.repeat(self.starts[:-1], np.diff(bounds))
-        for index, (first, end) in enumerate(pairwise(bounds.tolist())):
-            if first < end:
-                yield index, order[first:end], rows[first:end]
-
     def rows(self, table: str, positions: ArrayLike, columns: Sequence[str]) -> pl.DataFrame:
         """`position` and `columns` for these patents, in the order given."""
         wanted = np.asarray(positions, dtype=np.int64)
         parts = [self._scan(table, 0).clear()]
-        for index, _, rows in self.split(wanted):
+        for index, _, rows in by_run(self.starts, wanted):
             parts.append(self._scan(table, index, np.unique(rows)))
         found = pl.concat(parts).select("position", *columns).collect()
         return pl.DataFrame({"position": wanted}).join(found, on="position", maintain_order="left_right")

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from patent_atlas.arrays import by_run
 from patent_atlas.corpus.view import Corpus, Filters, Mask, Positions
 from patent_atlas.errors import AtlasError
 from patent_atlas.project import Project
@@ -63,7 +64,7 @@ class SearchIndex:
     def gather(self, facet: str, positions: Positions) -> tuple[Codes, Floats]:
         """The codes and scales of these patents."""
         codes, scales = np.zeros((len(positions), self.width(facet)), np.int8), np.zeros(len(positions), np.float32)
-        for year, places, rows in self.corpus.split(positions):
+        for year, places, rows in by_run(self.corpus.starts, positions):
             stored_codes, stored_scales = self.stored(facet)[year]
             if stored_codes.shape[1]:
                 codes[places], scales[places] = stored_codes.take(rows, axis=0), stored_scales[rows]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from patent_atlas.arrays import offsets_of, owners, ranges
+from patent_atlas.arrays import by_run, offsets_of, owners, ranges
 from patent_atlas.parallel import in_threads
 from patent_atlas.store.output import Output
 from patent_atlas.terms.tokens import FORM_SHIFT, Tokenizer, term_keys
@@ -136,12 +136,10 @@ class TermMatrix:
         """For each year touched: its reader, and its patents' tokens with the index in `positions` of each."""
         outputs = list(self.output.pinned("term_counts").values())
         starts = offsets_of(np.array([output.rows for output in outputs]))
-        years = np.searchsorted(starts, positions, side="right") - 1
-        for index in np.flatnonzero(np.bincount(years)).tolist():
+        for index, places, rows in by_run(starts, positions):
             if index not in self._years:
                 self._years[index] = YearTokens(outputs[index])
-            places = np.flatnonzero(years == index)
-            tokens, lengths = self._years[index].rows(positions[places] - starts[index])
+            tokens, lengths = self._years[index].rows(rows)
             yield self._years[index], np.repeat(places, lengths), tokens
 
     def _tokenizer(self) -> Tokenizer:
